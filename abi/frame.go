@@ -52,4 +52,19 @@ type Span struct {
 	Fault int
 
 	Walk Walk // only for the loops of an InOrder
+
+	Padding Padding
 }
+
+// Padding says from where a loop may read up to PaddingBytes before and after the elements that it needs.
+// What it finds there changes no result.
+type Padding int
+
+// The zero Padding allows it nowhere.
+const (
+	Padded       Padding = 1 + iota // from every point
+	PaddedInside                    // from all but the span's first and last index on the first axis
+)
+
+// PaddingBytes is the most by which a loop reads too far: two of the widest vectors.
+const PaddingBytes = 128

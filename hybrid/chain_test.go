@@ -252,8 +252,8 @@ func trials(n int) int {
 }
 
 func randomConstants(t *testing.T, r *rand.Rand) string {
-	settings := fmt.Sprintf("tile_steps=%d,tile_rows=%d,tile_kib=%d,fuse_calls=%d,exchange_steps=%d",
-		[]int{0, 2, 3, 8, 16}[r.IntN(5)], 1<<r.IntN(4), 16<<r.IntN(3), min(r.IntN(4), 1), 1<<r.IntN(4))
+	settings := fmt.Sprintf("tile_steps=%d,tile_rows=%d,tile_kib=%d,fuse_calls=%d,exchange_steps=%d,block_kib=%d",
+		[]int{0, 2, 3, 8, 16}[r.IntN(5)], 1<<r.IntN(4), 16<<r.IntN(6), min(r.IntN(4), 1), 1<<r.IntN(4), 16*r.IntN(3))
 	t.Setenv("TROIKA_PARAMS", settings)
 	return settings
 }

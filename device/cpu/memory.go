@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 )
 
@@ -17,8 +18,8 @@ const (
 	mapFrom = 1 << 20
 )
 
-// Memory is a zeroed block that starts on a cache line. The pages of a large
-// one are placed by the first thread to touch them.
+// Memory is a zeroed block that starts on a cache line, with abi.PaddingBytes that may be read
+// on either side. The pages of a large one are placed by the first thread to touch them.
 type Memory struct {
 	Data   unsafe.Pointer
 	mapped []byte
@@ -31,12 +32,12 @@ func Alloc(bytes int) (Memory, error) { return alloc(bytes, false) }
 
 func alloc(bytes int, sparse bool) (Memory, error) {
 	if bytes < mapFrom {
-		b := make([]byte, bytes+line)
-		return Memory{Data: unsafe.Pointer(&b[padding(b, line)])}, nil
+		b := make([]byte, bytes+line+2*abi.PaddingBytes)
+		return Memory{Data: unsafe.Pointer(&b[padding(b, line)+abi.PaddingBytes])}, nil
 	}
 	// Each block starts at another offset. Were they aligned alike, element i of
 	// every array would compete for one set of the cache.
-	stagger := int(blocks.Add(1)%8) * (8192 + 9*line)
+	stagger := abi.PaddingBytes + int(blocks.Add(1)%8)*(8192+9*line)
 	b, err := mapMemory(bytes+stagger+2*hugePage, sparse)
 	if err != nil {
 		return Memory{}, fmt.Errorf("%w: %d bytes on the host: %w", device.ErrNoMemory, bytes, err)

@@ -10,3 +10,6 @@ func Run(jobs []Job) {
 		panic("cpu: a C loop in a program built without cgo")
 	}
 }
+
+// RunBlocks does jobs block by block, and is as little needed.
+func RunBlocks(jobs []Job, _ []Cut, _ Blocks) { Run(jobs) }

@@ -5,7 +5,6 @@ package stencils
 import (
 	_ "embed"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -82,11 +81,11 @@ var stencils = []interface{ asCase(shrink int) harness.Case }{
 	}},
 }
 
-// Suite holds a case for each stencil, their mean, and a pipeline.
+// Suite holds a case for each stencil, and their mean.
 var Suite = harness.Suite{
 	Name:  "stencils",
-	Cases: append(cases(1), harris(4096)),
-	Peers: []*harness.Peer{peer, harrisPeer},
+	Cases: cases(1),
+	Peers: []*harness.Peer{peer},
 }
 
 // cases divides every length by shrink.
@@ -95,7 +94,9 @@ func cases(shrink int) []harness.Case {
 	for _, s := range stencils {
 		each = append(each, s.asCase(shrink))
 	}
-	return append(each, harness.Case{Name: "geometric-mean", Run: func(b *harness.B) error { return mean(b, each) }})
+	return append(each, harness.Case{Name: "geometric-mean", Run: func(b *harness.B) error {
+		return b.Mean("stencils", each, harness.Figure{Unit: "× OpenMP C", Target: harness.AtLeast(2), Note: fmt.Sprint(len(each), " stencils")})
+	}})
 }
 
 func (s stencil[T]) asCase(shrink int) harness.Case {
@@ -145,20 +146,4 @@ func (s stencil[T]) run(b *harness.B, rt *hybrid.Runtime) (err error) {
 		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, args...)},
 		Rounds: harness.Pick(b, 3, 1), Warm: harness.Pick(b, 2*time.Second, 0), Plot: true,
 	})
-}
-
-func mean(b *harness.B, cases []harness.Case) error {
-	logs := 0.0
-	for _, c := range cases {
-		row, ok := b.Earlier("stencils/" + c.Name)
-		if !ok || row.Ratio == 0 {
-			return harness.NotMeasured("it needs every stencil, and %s has no ratio", c.Name)
-		}
-		logs += math.Log(row.Ratio)
-	}
-	b.Figure(harness.Figure{
-		Value: math.Exp(logs / float64(len(cases))), Unit: "× OpenMP C", Target: harness.AtLeast(2),
-		Note: fmt.Sprint(len(cases), " stencils"),
-	})
-	return nil
 }

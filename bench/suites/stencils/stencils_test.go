@@ -9,5 +9,5 @@ import (
 )
 
 func TestPeersAgree(t *testing.T) {
-	require.Len(t, harnesstest.Run(t, Suite.Name, append(cases(29), harris(301))...), len(stencils)+2)
+	require.Len(t, harnesstest.Run(t, Suite.Name, cases(29)...), len(stencils)+1)
 }

@@ -10,26 +10,6 @@ import (
 	"github.com/troika/troika/hybrid"
 )
 
-// grayOver returns a call of gray on each point of box.
-func grayOver(box hybrid.Box2, l *hybrid.Array[float32], r *hybrid.Array[float32], g *hybrid.Array[float32], b *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troika_gray, box, nil, []hybrid.Operand{l, r, g, b})
-}
-
-// gradientOver returns a call of gradient on each point of box.
-func gradientOver(box hybrid.Box2, ix *hybrid.Array[float32], iy *hybrid.Array[float32], l *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troika_gradient, box, nil, []hybrid.Operand{ix, iy, l})
-}
-
-// productsOver returns a call of products on each point of box.
-func productsOver(box hybrid.Box2, xx *hybrid.Array[float32], yy *hybrid.Array[float32], xy *hybrid.Array[float32], ix *hybrid.Array[float32], iy *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troika_products, box, nil, []hybrid.Operand{xx, yy, xy, ix, iy})
-}
-
-// responseOver returns a call of response on each point of box.
-func responseOver(box hybrid.Box2, out *hybrid.Array[float32], xx *hybrid.Array[float32], yy *hybrid.Array[float32], xy *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troika_response, box, nil, []hybrid.Operand{out, xx, yy, xy})
-}
-
 // lineOver returns a call of line on each point of box.
 func lineOver(box hybrid.Box1, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_line, box, nil, []hybrid.Operand{next, u})
@@ -90,35 +70,27 @@ func seismicOver(box hybrid.Box3, other *hybrid.Array[float32], u *hybrid.Array[
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_gray     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gray, Places: "harris.go:19"})
-	troika_gradient = abi.Link(troikavec.Kernels[1], abi.Linked{Func: gradient, Places: "harris.go:24/harris.go:25/harris.go:26"})
-	troika_products = abi.Link(troikavec.Kernels[2], abi.Linked{Func: products, Places: "harris.go:31/harris.go:32/harris.go:33"})
-	troika_response = abi.Link(troikavec.Kernels[3], abi.Linked{Func: response, Places: "harris.go:37/harris.go:44"})
-	troika_line     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: line, Places: "kernels.go:10"})
-	troika_star     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: star, Places: "kernels.go:15/kernels.go:17/kernels.go:19"})
-	troika_blur     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: blur, Places: "kernels.go:24/kernels.go:25/kernels.go:26"})
-	troika_wave     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: wave, Places: "kernels.go:31"})
-	troika_conduct  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: conduct, Places: "kernels.go:36/kernels.go:37/kernels.go:38"})
-	troika_magnetic = abi.Link(troikavec.Kernels[9], abi.Linked{Func: magnetic, Places: "kernels.go:43/kernels.go:44"})
-	troika_electric = abi.Link(troikavec.Kernels[10], abi.Linked{Func: electric, Places: "kernels.go:49"})
-	troika_insulate = abi.Link(troikavec.Kernels[11], abi.Linked{Func: insulate, Places: "kernels.go:54"})
-	troika_advect   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: advect, Places: "kernels.go:59"})
-	troika_cube     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: cube, Places: "kernels.go:67/kernels.go:70"})
-	troika_seismic  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: seismic, Places: "kernels.go:77/kernels.go:78/kernels.go:79"})
+	troika_line     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: line, Places: "kernels.go:10"})
+	troika_star     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: star, Places: "kernels.go:15/kernels.go:17/kernels.go:19"})
+	troika_blur     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: blur, Places: "kernels.go:24/kernels.go:25/kernels.go:26"})
+	troika_wave     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: wave, Places: "kernels.go:31"})
+	troika_conduct  = abi.Link(troikavec.Kernels[4], abi.Linked{Func: conduct, Places: "kernels.go:36/kernels.go:37/kernels.go:38"})
+	troika_magnetic = abi.Link(troikavec.Kernels[5], abi.Linked{Func: magnetic, Places: "kernels.go:43/kernels.go:44"})
+	troika_electric = abi.Link(troikavec.Kernels[6], abi.Linked{Func: electric, Places: "kernels.go:49"})
+	troika_insulate = abi.Link(troikavec.Kernels[7], abi.Linked{Func: insulate, Places: "kernels.go:54"})
+	troika_advect   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: advect, Places: "kernels.go:59"})
+	troika_cube     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: cube, Places: "kernels.go:67/kernels.go:70"})
+	troika_seismic  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: seismic, Places: "kernels.go:77/kernels.go:78/kernels.go:79"})
 
-	_ func(y int, x int, l [][]float32, r [][]float32, g [][]float32, b [][]float32)                     = gray
-	_ func(y int, x int, ix [][]float32, iy [][]float32, l [][]float32)                                  = gradient
-	_ func(y int, x int, xx [][]float32, yy [][]float32, xy [][]float32, ix [][]float32, iy [][]float32) = products
-	_ func(y int, x int, out [][]float32, xx [][]float32, yy [][]float32, xy [][]float32)                = response
-	_ func(i int, next []float64, u []float64)                                                           = line
-	_ func(y int, x int, next [][]float64, u [][]float64)                                                = star
-	_ func(y int, x int, next [][]float32, u [][]float32)                                                = blur
-	_ func(y int, x int, next [][]float64, u [][]float64, prev [][]float64)                              = wave
-	_ func(y int, x int, next [][]float64, u [][]float64, kx [][]float64, ky [][]float64)                = conduct
-	_ func(y int, x int, hx [][]float64, hy [][]float64, e [][]float64)                                  = magnetic
-	_ func(y int, x int, e [][]float64, hx [][]float64, hy [][]float64)                                  = electric
-	_ func(y int, x int, u [][]float64, dy int, dx int)                                                  = insulate
-	_ func(y int, x int, next [][]float64, u [][]float64)                                                = advect
-	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                                     = cube
-	_ func(z int, y int, x int, other [][][]float32, u [][][]float32, speed [][][]float32)               = seismic
+	_ func(i int, next []float64, u []float64)                                             = line
+	_ func(y int, x int, next [][]float64, u [][]float64)                                  = star
+	_ func(y int, x int, next [][]float32, u [][]float32)                                  = blur
+	_ func(y int, x int, next [][]float64, u [][]float64, prev [][]float64)                = wave
+	_ func(y int, x int, next [][]float64, u [][]float64, kx [][]float64, ky [][]float64)  = conduct
+	_ func(y int, x int, hx [][]float64, hy [][]float64, e [][]float64)                    = magnetic
+	_ func(y int, x int, e [][]float64, hx [][]float64, hy [][]float64)                    = electric
+	_ func(y int, x int, u [][]float64, dy int, dx int)                                    = insulate
+	_ func(y int, x int, next [][]float64, u [][]float64)                                  = advect
+	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                       = cube
+	_ func(z int, y int, x int, other [][][]float32, u [][][]float32, speed [][][]float32) = seismic
 )

@@ -10,10 +10,6 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "gray", Func: gray, Uses: troika_gray.Origin.Uses},
-		{Name: "gradient", Func: gradient, Uses: troika_gradient.Origin.Uses},
-		{Name: "products", Func: products, Uses: troika_products.Origin.Uses},
-		{Name: "response", Func: response, Uses: troika_response.Origin.Uses},
 		{Name: "line", Func: line, Uses: troika_line.Origin.Uses},
 		{Name: "star", Func: star, Uses: troika_star.Origin.Uses},
 		{Name: "blur", Func: blur, Uses: troika_blur.Origin.Uses},

@@ -14,6 +14,7 @@ type builder struct {
 	rows      int  // rows that one pass covers
 	wide      bool // lanes are 64 bits wide anyway; see resize.go
 	copies    int  // vectors that one step covers
+	padded    bool // it reads past the ends of rows; see padded.go
 	speculate bool // pure branches are never skipped, so that points can share their work
 
 	// For recurrences, in inner loops or across the rows of an ordered kernel.
@@ -38,7 +39,8 @@ type builder struct {
 	depth     int     // of statement lists
 	loops     int
 	epoch     int
-	lastSum   *floatSum // while only simple statements have followed it
+	rowsRead  map[*node]interval // by row, the bytes from its pointer between which every point reads
+	lastSum   *floatSum          // while only simple statements have followed it
 
 	// What the build found.
 	mustRebuild  bool     // it assumed too much, and must be redone
@@ -64,7 +66,7 @@ func (b *builder) newEpoch() { b.epoch = b.count }
 // vectors have a mask, for the colour.
 func (b *builder) body(full bool) *node {
 	root := &node{region: true, open: true, level: perVector}
-	b.current, b.anyActive, b.allLanes = root, true, full
+	b.current, b.anyActive, b.allLanes, b.rowsRead = root, true, full, map[*node]interval{}
 	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, opLanes)
 	if !full || b.late != nil {
 		b.masks[0] = b.vector(ir.Bool, opMask)

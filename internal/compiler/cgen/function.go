@@ -10,7 +10,7 @@ func (v *vectorLoop) write(t *text) {
 	k, p := v.k, &printer{text: t, spelt: map[instance]cexpr{}, copies: v.copies, differs: v.differs}
 	t.directive("#define TK_WIDTH %d", v.width)
 	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", v.name())
-	if v.rows > 1 {
+	if v.rows > 1 && !v.padded {
 		var spare []string
 		for i := range k.Results {
 			spare = append(spare, fmt.Sprintf("%#xu", identity(k, i).Bits))
@@ -22,6 +22,11 @@ func (v *vectorLoop) write(t *text) {
 		unlessOverlap(t, k)
 	}
 	t.line("TK_ENTER;")
+	writeRow := v.writeRow
+	if v.padded {
+		t.line("TK_PADDED_ROWS(%d);", v.rows)
+		writeRow = v.writePaddedRow
+	}
 	t.line("TK_VECTORS;")
 	pointWriter{text: t, k: k, host: true}.paramTables()
 	declareLocals(t, k)
@@ -36,7 +41,7 @@ func (v *vectorLoop) write(t *text) {
 		k: k, rows: v.rows, directed: v.rowsInOrder,
 		enter:  func(axis int) { p.nodes(v.outer[perRow-level(k.Desc.Rank-2-axis)]) },
 		start:  func(i int) { v.startTotal(t, i) },
-		run:    func() { v.writeRow(p) },
+		run:    func() { writeRow(p) },
 		finish: v.finishTotal,
 	}.write(t)
 	if v.late != nil {
@@ -48,10 +53,8 @@ func (v *vectorLoop) write(t *text) {
 	t.close("")
 }
 
-// writeRow prints the loops from x to hi. Each segment is a masked head, then
-// full vectors, then a masked tail.
-func (v *vectorLoop) writeRow(p *printer) {
-	head := "0"
+// openSegment starts the loop over a row's segments, and prints the values that each has.
+func (v *vectorLoop) openSegment(p *printer) {
 	p.open("do")
 	p.line("tk_i64 start = x, end = hi;")
 	for _, n := range []*node{v.head, v.mayFault} {
@@ -60,6 +63,13 @@ func (v *vectorLoop) writeRow(p *printer) {
 		}
 	}
 	p.nodes(v.outer[perSegment])
+}
+
+// writeRow prints the loops from x to hi. Each segment is a masked head, then
+// full vectors, then a masked tail.
+func (v *vectorLoop) writeRow(p *printer) {
+	v.openSegment(p)
+	head := "0"
 	if v.head != nil && (v.copies == 1 || v.tiny()) {
 		head = "end - x >= 3 * TK_N ? " + p.spell(v.head, 0).String() + " : 0"
 	}
@@ -105,8 +115,8 @@ func (v *vectorLoop) writeFull(p *printer) {
 	if !v.mayFault.equals(0) {
 		guard += " && !" + p.spell(v.mayFault, 0).String()
 	}
-	if h := v.in16Bits(); h != nil {
-		h.write(p, v.masked.body, guard)
+	if small := v.inSmallLanes(); small != nil {
+		small.write(p, v.masked.body, guard)
 	}
 	step := "TK_N"
 	if v.copies > 1 {

@@ -69,10 +69,32 @@ func chooseLoops(k *ir.Kernel) loopSet {
 		s.whyScalar = "it clears, copies or compares long arrays"
 	}
 	mayBlock := s.whyScalar == "" && len(k.Locals) == 0 && v.late == nil && s.recurrence.carried == nil
-	if mayBlock && !s.addRows() {
+	if mayBlock && !s.addPadded() && !s.addRows() {
 		s.addVectors()
 	}
 	return s
+}
+
+// lightRows returns how many rows of a light body fit in the registers.
+func (v *vectorLoop) lightRows() int {
+	if v.tiny() && v.k.Desc.Rank == 2 {
+		return 4
+	}
+	return 2
+}
+
+// addPadded adds a padded form for several rows at once, if the kernel is a light stencil.
+func (s *loopSet) addPadded() bool {
+	v := s.plain
+	if v.ops > maxLightOps || !v.mayOverrun() {
+		return false
+	}
+	padded := paddedLoop(v.k, v.lightRows())
+	if padded == nil || padded.rowsTouched() == padded.rows*v.rowsTouched() {
+		return false
+	}
+	s.vector = slices.Insert(s.vector, 0, padded)
+	return true
 }
 
 // addRows adds a form for several rows at once, if they have loads or values in
@@ -88,11 +110,7 @@ func (s *loopSet) addRows() bool {
 			return true
 		}
 	}
-	if v.ops <= maxLightOps/2 {
-		rows := 2
-		if v.tiny() && v.k.Desc.Rank == 2 {
-			rows = 4
-		}
+	if rows := v.lightRows(); v.ops <= maxLightOps/2 {
 		if blocked := vectorise(v.k, rows, 1); blocked.rowsTouched() < rows*v.rowsTouched() {
 			s.vector = slices.Insert(s.vector, 0, blocked)
 			return true
@@ -108,7 +126,7 @@ func (s *loopSet) addVectors() {
 	// A plain float sum waits too: for its ring of totals to turn.
 	plainSum := v.tiny() && v.k.Desc.SumsFloats() && v.k.Desc.Rank == 1 && v.ahead == 0
 	long := plainSum || v.criticalPath() >= longPath
-	if waits := long || v.nested; !waits || copies == 1 || v.slides() {
+	if waits := long || v.nested; !waits || copies == 1 || v.slides() || v.inSmallLanes() != nil {
 		return
 	}
 	switch side := vectorise(v.k, 1, copies); {
@@ -245,8 +263,9 @@ func Explain(k *ir.Kernel) string {
 	lines := []string{fmt.Sprintf("vectorised along the last axis: %d lanes with AVX-512, %d with AVX2, %d with SSE2 or NEON",
 		64/v.width, 32/v.width, 16/v.width)}
 	lines = append(lines, v.remarks...)
-	if v.in16Bits() != nil {
-		lines = append(lines, "16 bits suffice for its values, so it has twice the lanes with AVX-512 and AVX2")
+	if small := v.inSmallLanes(); small != nil {
+		lanes := 512 / small.laneBits()
+		lines = append(lines, fmt.Sprintf("%d bits suffice for its values, so it has %d lanes with AVX-512 and %d with AVX2", small.laneBits(), lanes, lanes/2))
 	}
 	if v.slides() {
 		lines = append(lines, "values that neighbouring points have in common are computed once")

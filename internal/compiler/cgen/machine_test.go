@@ -133,7 +133,7 @@ func (m *machine) run(isa, loop, results int, in invocation) (got invocation, ra
 		}
 	}
 	words(isa, loop, results, len(in.arrays))
-	words(slices.Concat(in.span.Lo[:], in.span.Hi[:], []int{in.span.Checker, in.span.Stream, len(in.scalars) / 8})...)
+	words(slices.Concat(in.span.Lo[:], in.span.Hi[:], []int{in.span.Checker, in.span.Stream, int(in.span.Padding), len(in.scalars) / 8})...)
 	b.Write(in.scalars)
 	for i, v := range in.views {
 		words(slices.Concat([]int{v.Offset}, v.Len[:], v.Stride[:], []int{len(in.arrays[i]), (i + in.span.Hi[0]) & 1})...)

@@ -147,6 +147,21 @@ func (b *builder) unconditional() bool {
 	return b.epoch == 0 && b.current.parent == nil && len(b.masks) == 1
 }
 
+// everyPointMayRead notes a contiguous load, and reports whether it needs no branch's mask: if
+// it is in no branch, or lies between two loads from its row that are in none.
+func (b *builder) everyPointMayRead(from location) bool {
+	at := interval{float64(from.shift * from.size), float64((from.shift + 1) * from.size)}
+	read, seen := b.rowsRead[from.pointer]
+	if b.current.parent != nil || len(b.masks) > 1 {
+		return seen && at.inside(read)
+	}
+	if seen {
+		at = interval{min(at.lo, read.lo), max(at.hi, read.hi)}
+	}
+	b.rowsRead[from.pointer] = at
+	return true
+}
+
 // loadAffine reads at a uniform or linear address.
 func (b *builder) loadAffine(a address, at *node) (n *node) {
 	if at.uniform() {
@@ -169,8 +184,11 @@ func (b *builder) loadAffine(a address, at *node) (n *node) {
 		b.contiguous = append(b.contiguous, contiguousAccess{at, from.size, false})
 		b.fetchList(at)
 		b.fetchTerms(at)
+		defer func(masks []*node) { b.masks = masks }(b.masks)
+		if b.everyPointMayRead(from) {
+			b.masks = b.masks[:1]
+		}
 		if from.unconditional = from.pointer.hoisted() && b.unconditional(); from.unconditional && b.allLanes {
-			defer func(masks []*node) { b.masks = masks }(b.masks)
 			b.masks = []*node{b.truth(true)} // of either colour
 		}
 		if n = b.maskedLoad(opLoad, a.t, at.args[0]); !n.from.unconditional {
@@ -293,11 +311,11 @@ func (b *builder) store(e *ir.Elem, value *node) {
 		case e == b.lateStore && b.loops == 0:
 			b.late = e
 			put(opStoreLate, at.args[0])
-		case b.loads[e.Array] == 0 && size >= 4 && len(b.masks) == 1:
+		case b.loads[e.Array] == 0 && len(b.masks) == 1:
 			b.streams = true
-			put(opStream, at.args[0])
+			put(opStream, at.args[0]).from = from
 		default:
-			put(opStore, at.args[0])
+			put(opStore, at.args[0]).from = from
 		}
 	case from.spacing > 1:
 		put(opStoreSpaced.with(from.spacing, from.phase()), b.groupStart(at, from)).from = from

@@ -8,7 +8,7 @@ import "github.com/troika/troika/internal/compiler/ir"
 //	$0 to $5    the node's arguments
 //	$a to $d    its immediates
 //	$T, $T0...  its type, and those of its arguments
-//	$M, $L, $H  the element type, and the lane and the 16-bit vector that hold it
+//	$M, $L      the element type, and the lane that holds it
 //	$TRD        the three types that c/position.h needs for the element type
 //	$infix      its operator; $op and $OP are the operator's name
 type opcode struct {
@@ -131,6 +131,8 @@ var (
 	opStore         = vectorCode("TK_STORE($L, $M, $0, $1, $2)", 1, 0)
 	opStoreLate     = vectorCode("TK_STORE_LATE($L, $M, $0, $1, $2)", 1, 0)
 	opStream        = vectorCode("TK_STREAM($L, $M, $0, $1, $2)", 1, 0)
+	opPut           = vectorCode("TK_PUT(TK_STORE, $L, $M, $0, $a, $1, $2)", 1, 0)
+	opPutStream     = vectorCode("TK_PUT(TK_STREAM, $L, $M, $0, $a, $1, $2)", 1, 0)
 	opStoreSpaced   = vectorCode("TK_STORE_SPACED($L, $M, $0, $a, $b, $1, $2)", 1, 0)
 	opStoreStrided  = vectorCode("TK_STORE_STRIDED($L, $M, $0, $1, $2, $3)", 2, 0)
 	opStoreBackward = vectorCode("TK_STORE_BACKWARD($L, $M, $0, $1, $2)", 1, 0)
@@ -165,14 +167,16 @@ var (
 	opLocate       = vectorCode("TK_LOCATE_LANES($TRD, $OP, total$a, total$b, $0, $1, $2, $3)", 2, 0)
 )
 
-// Vectors of 16-bit lanes; see halves.go.
+// Vectors of small lanes; see small.go.
 var (
-	opHalfLoad       = vectorCode("TK_HALF_LOAD($M, $0)", 1, 0)
-	opHalfStore      = vectorCode("TK_HALF_STORE($M, $0, $1)", 1, 0)
-	opHalfSelect     = vectorCode("TK_HALF_SELECT($0, $1, $2)", 0, 0)
-	opHalfShiftLeft  = vectorCode("$0 << $a", 0, 0)
-	opHalfShiftRight = vectorCode("(tk_halves)(($H)$0 >> $a)", 0, 0)
-	opHalfMulHigh    = vectorCode("TK_HALF_HIGH($0, $a) >> $b", 0, 0)
-	opHalfCompare    = vectorCode("(tk_halves)(($H)$0 $infix ($H)$1)", 0, 0)
-	opHalfMinMax     = vectorCode("TK_HALF_$OP($H, $0, $1)", 0, 0)
+	opSmallLoad       = vectorCode("TK_SMALL_LOAD($M, $0)", 1, 0)
+	opSmallStore      = vectorCode("TK_SMALL_STORE($M, $0, $1, 0)", 1, 0)
+	opSmallStream     = vectorCode("TK_SMALL_STORE($M, $0, $1, stream)", 1, 0)
+	opSmallAndNot     = vectorCode("$0 & ~$1", 0, 0)
+	opSmallSelect     = vectorCode("TK_SMALL_SELECT($0, $1, $2)", 0, 0)
+	opSmallShiftLeft  = vectorCode("$0 << $a", 0, 0)
+	opSmallShiftRight = vectorCode("TK_SMALL_SHIFT($M, $0, $a)", 0, 0)
+	opSmallMulHigh    = vectorCode("TK_SMALL_HIGH($0, $a) >> $b", 0, 0)
+	opSmallInfix      = vectorCode("TK_SMALL_INFIX($M, $0, $infix, $1)", 0, 0)
+	opSmallMinMax     = vectorCode("TK_SMALL_$OP($M, $0, $1)", 0, 0)
 )

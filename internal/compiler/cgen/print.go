@@ -79,8 +79,6 @@ func (p *printer) argument(n instance, i int) cexpr {
 	return cexpr{"TK_ALL", identifier}
 }
 
-var halfVector = map[ir.Type]string{ir.I16: "tk_signed_halves", ir.U16: "tk_halves"}
-
 // fill returns the C of n's opcode, given that of its arguments.
 func (n *node) fill(args []string) string {
 	return os.Expand(n.c, func(field string) string {
@@ -95,8 +93,6 @@ func (n *node) fill(args []string) string {
 			return suffix(n.elem)
 		case "L":
 			return suffix(laneType(n.elem))
-		case "H":
-			return halfVector[n.elem]
 		case "TRD":
 			return laneTypesToLocate(n.elem)
 		case "infix":

@@ -39,7 +39,7 @@ func (v *vectorLoop) name() string {
 	switch {
 	case v.label != "":
 		return v.label
-	case v.rows > 1:
+	case v.rows > 1, v.padded:
 		return fmt.Sprint("rows", v.rows)
 	case v.copies > 1:
 		return fmt.Sprint("vectors", v.copies)
@@ -73,7 +73,7 @@ func (b builder) vectorise() *vectorLoop {
 	if other := buildUntilStable(start, true); gains(other.full.totalCost(), v.full.totalCost()) {
 		v = other
 	}
-	if v.ops <= maxLightOps || gains(v.full.totalCost(), v.masked.totalCost()) {
+	if b.padded || v.ops <= maxLightOps || gains(v.full.totalCost(), v.masked.totalCost()) {
 		return v
 	}
 	start.speculate = v.speculate
@@ -152,7 +152,7 @@ func buildUntilStable(start builder, withFull bool) *vectorLoop {
 			v.ahead = b.windows(v.full, v.prologue)
 		}
 		v.measure()
-		if b.rows > 1 && v.ops > b.rows*maxTinyOps {
+		if b.rows > 1 && v.ops > b.rows*maxTinyOps && !b.padded {
 			v.hotBody().interleave(withFull || !b.checks)
 		}
 		return v

@@ -174,6 +174,9 @@ func (x *Executor) stage(n int, o *work.Op) *work.Stage {
 			store.Touch()
 		}
 	}
+	if o.Box.Rank > 1 {
+		s.FindPadding()
+	}
 	return s
 }
 

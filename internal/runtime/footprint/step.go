@@ -12,15 +12,20 @@ type Step struct {
 
 // Stays reports whether an access is sure to reach the same address after the step.
 func (s *Step) Stays(a *abi.Access) bool {
-	elements := 0
+	elements, known := s.Moves(a)
+	return known && elements == 0
+}
+
+// Moves returns by how many elements the step moves an access, if that is the same at every point.
+func (s *Step) Moves(a *abi.Access) (elements int, known bool) {
 	for axis, x := range a.Index {
 		change, known := s.change(x)
 		if !known {
-			return false
+			return 0, false
 		}
 		elements += change * s.Views[a.Array].Stride[axis]
 	}
-	return elements == 0
+	return elements, true
 }
 
 // change returns what the step adds to x.

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/troika/troika/abi"
@@ -9,6 +8,7 @@ import (
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/execute"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/tune"
@@ -19,10 +19,6 @@ const (
 	// sharedCache is the bytes that may stay in the cache that the cores share. Stores go
 	// past it by default once the arrays are streamFactor times that.
 	sharedCache, streamFactor = 16 << 20, 8
-	// A tile of two axes starts with enough rows for tileCallPoints, to repay a call.
-	tileCallPoints = 2048
-	// It starts with more if each step has manySmallCalls, such as a solver's walls and sources.
-	manySmallCalls = 4
 	// maxPointBytes bounds what a point is taken to touch.
 	maxPointBytes = 1024
 )
@@ -98,6 +94,7 @@ func (t *Tracker) hostKnobs() *knobs {
 	k.addVariants(b)
 	depth, kib, rows := t.addTiles(k, total) // first, as they matter most
 
+	block := t.addBlocks(k)
 	forms := formsOf(b.Main.Kernel)
 	if len(forms) > 1 && !t.learner.fixedForm {
 		k.form = param.Choice("form", forms...)
@@ -119,6 +116,7 @@ func (t *Tracker) hostKnobs() *knobs {
 		shape.Threads, shape.Depth = threads.Get(), depth()
 		if shape.Depth > 0 {
 			shape.Rows, shape.TilePoints = rows(), kib()<<10/pointBytes
+			shape.BlockPoints = block() << 10 / pointBytes
 		} else { // what a tile writes is read again at once
 			shape.Stream = stream()
 		}
@@ -136,33 +134,62 @@ func (t *Tracker) addTiles(k *knobs, bytes int) (depth, kib, rows func() int) {
 	if t.pipes() {
 		return t.addPipeline(k)
 	}
-	if bytes <= coreCache || b.Handwritten || !class.deep && !hasFusableCalls(b) {
+	box, least, wanted := &b.Main.Box, coreCache, coreCache*class.cores
+	if box.Rank == 2 && class.deep { // blocks gain over the second level of cache too
+		least, wanted = coreCache/3, coreCache/3
+	}
+	if bytes <= least || b.Handwritten || !class.deep && !hasFusableCalls(b) {
 		return depth, kib, rows
 	}
-	box, on := &b.Main.Box, min(bytes/(coreCache*class.cores), 1)
+	on := min(bytes/wanted, 1)
 	if class.deep {
-		depth = k.ordered("tile_steps", on*[]int{64, 32, 16}[box.Rank-1], 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+		depth = k.ordered("tile_steps", on*startSteps(b), 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 	} else {
 		depth = k.ordered("fuse_calls", on, 0, 1)
 	}
-	startKiB, startRows := 4096, 2 // a thread's part of the shared cache
+	startKiB, startRows := 4096, 8 // a thread's part of the shared cache
 	if class.cores > 4 {
 		startKiB = 1024
 	}
 	switch box.Rank {
 	case 1:
 		startKiB = 32
-	case 2:
-		startRows = 4 << min(bits.Len(uint(tileCallPoints/(box.Hi[1]-box.Lo[1]))), 2)
-		if b.Kernels-b.Points/b.Main.Points >= manySmallCalls {
-			startRows = max(startRows, 8)
-		}
+	case 3:
+		startKiB *= 2
 	}
 	kib = k.ordered("tile_kib", startKiB, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
 	if box.Rank > 1 {
 		rows = k.ordered("tile_rows", startRows, 1, 2, 4, 8, 16, 32)
 	}
 	return depth, kib, rows
+}
+
+// startSteps returns the steps in a tile until that is tuned. A wide stencil skews its tiles faster, so it has fewer.
+func startSteps(b *chain.Binding) int {
+	rank, halo := b.Main.Box.Rank, 0
+	b.Survey()
+	for _, reach := range b.Main.Place.Reach {
+		if read := reach[0].Read; read != footprint.Everywhere {
+			halo = max(halo, read.Hi, -read.Lo)
+		}
+	}
+	if rank > 1 && halo > 2 {
+		return []int{16, 8}[rank-2]
+	}
+	return []int{64, 32, 16}[rank-1]
+}
+
+// addBlocks adds the size of the blocks into which tiles are cut, if the chain has such tiles. With two axes
+// a block is to fit the first level of cache. With three it holds whole rows, and is to fit the second.
+func (t *Tracker) addBlocks(k *knobs) (kib func() int) {
+	hasTiles := slices.ContainsFunc(k.params, func(p param.Any) bool { return p.Name() == "tile_kib" })
+	switch rank := t.x.Chain.Main.Box.Rank; {
+	case !hasTiles || rank == 1:
+		return fixed(0)
+	case rank == 2:
+		return k.ordered("block_kib", 32, 0, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
+	}
+	return k.ordered("block_kib", 512, 0, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
 }
 
 // hasFusableCalls reports whether some segment has two calls with points.

@@ -7,8 +7,8 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/host"
 )
 
-// pipePoints is about how many points a pipeline advances at a time, until it is tuned.
-const pipePoints = 16384
+// pipeBytes is about how much of a temporary array a pipeline advances at a time, until it is tuned.
+const pipeBytes = 64 << 10
 
 // pipes reports whether the host is to keep the chain's temporary arrays out of memory. That is
 // not left to the tuner, since one trial of whole arrays would take their memory for good.
@@ -30,8 +30,9 @@ func (t *Tracker) untunedShape() host.Shape {
 
 // startPipeRows returns a power of two.
 func startPipeRows(b *chain.Binding) int {
-	rows := max(pipePoints/(b.Main.Points/b.Main.Box.Len(0)), 1)
-	return min(1<<bits.Len(uint(rows+rows/2))/2, pipePoints)
+	points := pipeBytes / min(b.Arrays[b.Temps[0].Slot].ElemSize, 4) // wider elements come with more work, which needs as many
+	rows := max(points/(b.Main.Points/b.Main.Box.Len(0)), 1)
+	return min(1<<bits.Len(uint(rows+rows/2))/2, points)
 }
 
 // addPipeline adds the constants of a chain that pipes, in place of those of tiles. The

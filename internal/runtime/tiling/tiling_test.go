@@ -107,6 +107,16 @@ func (m *model) fill(n int) {
 	}
 }
 
+// stepByStep returns what the stages leave if each runs whole, and fills the memory afresh.
+func (m *model) stepByStep(cells int) [][]uint64 {
+	m.fill(cells)
+	defer m.fill(cells)
+	for i := range m.stages {
+		m.Visit(i, &m.stages[i].Box)
+	}
+	return m.memory
+}
+
 func randomModel(r *rand.Rand) (m *model, cells int) {
 	m, cells = &model{}, 1
 	rank := 1 + r.IntN(3)
@@ -185,12 +195,7 @@ func TestRandomChainsMatchStepByStep(t *testing.T) {
 	for trial := range trials {
 		m, cells := randomModel(r)
 		g := m.repeat(1 + r.IntN(4))
-		m.fill(cells)
-		for i := range m.stages {
-			m.Visit(i, &m.stages[i].Box)
-		}
-		want := m.memory
-		m.fill(cells)
+		want := m.stepByStep(cells)
 		var s Schedule
 		var w Sweeper
 		for done := 0; done < len(m.stages); {

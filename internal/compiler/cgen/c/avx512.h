@@ -100,7 +100,7 @@
 /* A window is three vectors of the row at p, the middle one at x + centre. The
  * points read `before` elements behind that and `after` ahead. The window looks
  * further ahead by its slack, so its loop must stop that much earlier. */
-#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + (tk_u64)x * sizeof(tk_##T) + (shift) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) \
   v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
   if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))

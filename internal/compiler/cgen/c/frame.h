@@ -2,9 +2,9 @@
 typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame;
 typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span;
 typedef void (*tk_loop)(const tk_frame *, tk_span *);
-enum { TK_LEAF = 1024, TK_LANES = 32 };
+enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
 
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
@@ -13,8 +13,9 @@ enum { TK_LEAF = 1024, TK_LANES = 32 };
 
 #define TK_ENTER \
   const char *scalars = frame->scalars; \
-  const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; \
-  const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
+  tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; \
+  const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; \
+  const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
   tk_u64 *out = span->out
 /* The address of element 0. It is opaque, or gcc would add its parts at each use. */
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })

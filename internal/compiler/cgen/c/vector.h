@@ -129,7 +129,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
 #define TK_STREAM(T, M, p, a, m) { \
   tk_i64 to_ = p; v##T value_ = a; \
-  if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
+  if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
   else TK_STORE(T, M, to_, value_, m) }
 /* The first flush stores nothing, but would be slow if its address were not writable. */
 #define TK_LATE(T) v##T late_none; tk_i64 late_at = (tk_i64)&late_none; v##T late = {0}; vmask late_mask = {0}

@@ -9,7 +9,7 @@
 #include "loops.c"
 #include "tables.h"
 
-enum { ROOM = 1 << 25, GAP = 1 << 16, ARRAYS = 32 };
+enum { ROOM = 1 << 25, GAP = 1 << 16, ARRAYS = 32, PADDED = 1, PADDING_BYTES = 128 };
 
 static tk_i64 word(void) {
   tk_i64 w;
@@ -28,11 +28,13 @@ int main(void) {
     tk_span span = {.out = out};
     tk_i64 isa = word(), loop = word(), results = word(), arrays = word();
     for (int i = 0; i < 8; i++) ((tk_i64 *)&span)[i] = word();
+    span.padding = word();
+    const int margin = span.padding == PADDED ? PADDING_BYTES : 0;
     for (int i = 0, n = word(); i < n; i++) scalars[i] = word();
     for (int i = 0; i < arrays; i++) {
       for (int j = 1; j < 12; j++) ((tk_i64 *)&views[i])[j] = word();
       sizes[i] = word();
-      views[i].data = memory + GAP + i * (ROOM + GAP) + (word() ? ROOM - sizes[i] : 0);
+      views[i].data = memory + GAP + i * (ROOM + GAP) + (word() ? ROOM - sizes[i] - margin : margin);
       if (!sizes[i] && i) views[i].data = views[i - 1].data; /* two parameters are one array */
       if (fread(views[i].data, 1, sizes[i], stdin) != sizes[i]) return 1;
     }

@@ -29,12 +29,13 @@ const (
 
 // Shape is the tuned constants of the host's work.
 type Shape struct {
-	Threads    int // the most; 0 for all
-	Stream     int
-	Depth      int // steps in a tile; 0 for no tiles
-	Rows       int
-	TilePoints int
-	PipeRows   int // that a pipeline advances at a time; 0 stores temporary arrays whole
+	Threads     int // the most; 0 for all
+	Stream      int
+	Depth       int // steps in a tile; 0 for no tiles
+	Rows        int
+	TilePoints  int
+	BlockPoints int // of a stage, in one of a tile's blocks; 0 for no blocks
+	PipeRows    int // that a pipeline advances at a time; 0 stores temporary arrays whole
 }
 
 // Runner runs the pieces of one chain, for one goroutine at a time.
@@ -57,6 +58,7 @@ type Runner struct {
 	phase    []tiling.Piece
 	schedule tiling.Schedule
 	stages   []tiling.Stage
+	blocks   tiling.Blocks
 	walk     walk
 	sheets   *sheets
 	scatters scatters
@@ -276,6 +278,7 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 		n = h.schedule.Build(geometry, h.stages[:listed], shape)
 	}
 	h.pieces = h.scatters.pieces
+	h.blocks.Plan(geometry, h.stages[:n], h.shape.Rows, h.shape.BlockPoints)
 	for _, h.phase = range h.schedule.Phases {
 		if len(h.phase) > 0 {
 			h.fork(threads, len(h.phase), h)

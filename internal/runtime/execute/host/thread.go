@@ -51,6 +51,7 @@ type thread struct {
 	fault          fault
 	packed         packed
 	tiles          tileSampler
+	blocks         blockQueue
 	_              [64]byte
 }
 
@@ -68,7 +69,7 @@ func (t *thread) Visit(stage int, box *footprint.Box) {
 	} else if t.id == 0 && t.tileIsDue() {
 		t.emitTimed(s, box)
 	} else {
-		t.emit(s, box)
+		t.emitInBlocks(stage, s, box)
 	}
 }
 
@@ -125,13 +126,21 @@ func (t *thread) emitLeaves(s *work.Stage, box footprint.Box, axis int) {
 
 // queue adds a job that writes so many words of results to t.out.
 func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
-	seconds := cmp.Or(s.Speed.Pace(), operationSeconds*float64(s.Kernel.Cost)) * float64(box.Points())
-	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) {
+	seconds := expectedSeconds(s, box)
+	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) || len(t.blocks.cuts) > 0 {
 		t.flush()
 	}
 	if words > len(t.out) {
 		t.out = make([]uint64, max(words, 2*len(t.out), 16))
 	}
+	return t.addJob(s, box, seconds)
+}
+
+func expectedSeconds(s *work.Stage, box *footprint.Box) float64 {
+	return cmp.Or(s.Speed.Pace(), operationSeconds*float64(s.Kernel.Cost)) * float64(box.Points())
+}
+
+func (t *thread) addJob(s *work.Stage, box *footprint.Box, seconds float64) *cpu.Job {
 	t.queued += seconds
 	n := len(t.jobs)
 	t.jobs, t.owners = slices.Grow(t.jobs, 1)[:n+1], append(t.owners, s.Op)
@@ -140,6 +149,7 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 	span := &job.Span
 	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
 	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
+	span.Padding = s.PaddingOf(box)
 	if last := box.Rank - 1; last > 0 && box.Hi[last]-box.Lo[last] < shortRow {
 		fitShortRows(s, job)
 	} else if last == 0 && box.Len(0) <= min(fewPoints, s.Short.Points) && s.Order == nil {
@@ -162,6 +172,10 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 // flush runs the queued jobs.
 func (t *thread) flush() {
 	if len(t.jobs) == 0 {
+		return
+	}
+	if len(t.blocks.cuts) > 0 {
+		t.flushBlocks()
 		return
 	}
 	start := 0

@@ -69,6 +69,8 @@ type Stage struct {
 	Live   bool // its results are wanted
 	Step   int  // within its batch
 	Carry  launch.Carry
+	// Padding is what holds for the call's whole box.
+	Padding abi.Padding
 
 	counted []uint64 // room for Loaded
 }

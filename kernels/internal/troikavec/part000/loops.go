@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1570194fad96f027_16[13], *const troika_1570194fad96f027_32[13], *const troika_1570194fad96f027_64[13];
+extern void *const troika_90691ac161da1fef_16[13], *const troika_90691ac161da1fef_32[13], *const troika_90691ac161da1fef_64[13];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1570194fad96f027_16[:], AVX2: C.troika_1570194fad96f027_32[:], AVX512: C.troika_1570194fad96f027_64[:]}
+	tables := abi.LoopTables{Base: C.troika_90691ac161da1fef_16[:], AVX2: C.troika_90691ac161da1fef_32[:], AVX512: C.troika_90691ac161da1fef_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")

@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_82526e14ca44b858_16[15], *const troika_82526e14ca44b858_32[15], *const troika_82526e14ca44b858_64[15];
+extern void *const troika_a69ed04db9d7c609_16[15], *const troika_a69ed04db9d7c609_32[15], *const troika_a69ed04db9d7c609_64[15];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_82526e14ca44b858_16[:], AVX2: C.troika_82526e14ca44b858_32[:], AVX512: C.troika_82526e14ca44b858_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a69ed04db9d7c609_16[:], AVX2: C.troika_a69ed04db9d7c609_32[:], AVX512: C.troika_a69ed04db9d7c609_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "", "scalar")

@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_dfe56e43d1e810c5_16[12], *const troika_dfe56e43d1e810c5_32[12], *const troika_dfe56e43d1e810c5_64[12];
+extern void *const troika_48effe5ea22966b4_16[12], *const troika_48effe5ea22966b4_32[12], *const troika_48effe5ea22966b4_64[12];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_dfe56e43d1e810c5_16[:], AVX2: C.troika_dfe56e43d1e810c5_32[:], AVX512: C.troika_dfe56e43d1e810c5_64[:]}
+	tables := abi.LoopTables{Base: C.troika_48effe5ea22966b4_16[:], AVX2: C.troika_48effe5ea22966b4_32[:], AVX512: C.troika_48effe5ea22966b4_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "scalar", "")

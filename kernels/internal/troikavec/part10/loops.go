@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e5a1cc814c75adf9_16[13], *const troika_e5a1cc814c75adf9_32[13], *const troika_e5a1cc814c75adf9_64[13];
+extern void *const troika_efcaa40b8b381681_16[13], *const troika_efcaa40b8b381681_32[13], *const troika_efcaa40b8b381681_64[13];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e5a1cc814c75adf9_16[:], AVX2: C.troika_e5a1cc814c75adf9_32[:], AVX512: C.troika_e5a1cc814c75adf9_64[:]}
+	tables := abi.LoopTables{Base: C.troika_efcaa40b8b381681_16[:], AVX2: C.troika_efcaa40b8b381681_32[:], AVX512: C.troika_efcaa40b8b381681_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "scalar", "")
 	tables.Next(&kernel2, "", "scalar")

@@ -45,12 +45,13 @@ TK_FN tk_u64 tk_remwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { return lo - tk_div
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span; typedef void (*tk_loop)(const tk_frame *, tk_span *); enum { TK_LEAF = 1024, TK_LANES = 32 };
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span; typedef void (*tk_loop)(const tk_frame *, tk_span *);
+enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
 #define TK_UNROLL_SOME _Pragma("GCC unroll 2")
-#define TK_ENTER const char *scalars = frame->scalars; const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
@@ -107,7 +108,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_GATHER_LANES(T, M, p, I, index, scale, m) ({ tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_READ_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, m_); })
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
-#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
+#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 #define TK_HALVE(T, op, h) if (h < TK_N) { v##T other_ = TK_MAP(T, all_[(l ^ h) % TK_N]); all_ = op(T, all_, other_); }
 #define TK_ACROSS(T, op, a) ({ v##T all_ = a; TK_HALVE(T, op, 8) TK_HALVE(T, op, 4) TK_HALVE(T, op, 2) TK_HALVE(T, op, 1) all_[0]; })
 #define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a), total##_other = total, total##_nan = {0}
@@ -147,6 +148,12 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_W
 #define TK_ROW_IS(inside, row) (inside(views, scalars, i0, row, lo2) && inside(views, scalars, i0, row, hi2 - 1))
 #define TK_RUN_ROWS(loop, first, end, last_hi) if (first < end) { tk_span part = {{i0, first, lo2}, {i0 + 1, end, last_hi}, 0, span->stream}; loop(frame, &part); if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1); }
 #define TK_JOIN_ROWS(inside, edges, interior) for (tk_i64 i0 = lo0; i0 < hi0; i0++) { tk_i64 from = lo1, to = hi1; while (from < to && !TK_ROW_IS(inside, from)) from++; while (from < to && !TK_ROW_IS(inside, to - 1)) to--; TK_RUN_ROWS(edges, lo1, from, hi2) TK_RUN_ROWS(interior, from, tk_min_i64(from + 1, to), lo2 + (to - from) * width) TK_RUN_ROWS(edges, to, hi1, hi2) }
+#define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
+#define TK_PADDED_ROWS(rows) const int ends = span->padding == TK_PADDED_INSIDE; if (checker || !span->padding || hi0 - lo0 < 2 * ends + rows) return TK_NAME(plain)(frame, span); if (TK_RARELY(ends)) TK_PLAIN_PART(part.hi[0] = ++lo0) const tk_i64 spare = ends + (tk_u64)(hi0 - ends - lo0) % rows; if (TK_RARELY(spare)) TK_PLAIN_PART(part.lo[0] = hi0 -= spare)
+#define TK_PADDED_ROW(head) const tk_u64 inside = tk_max_i64(end - start - TK_N + 1, 0), whole = stream ? 0 : inside; x -= -(tk_u64)(head) % TK_N
+#define TK_IN_ROW(x, m) TK_AND(m, TK_MASK(TK_LOW(tk_min_i64(end - x, TK_N)) & ~TK_LOW(tk_max_i64(start - x, 0))))
+#define TK_PUT_AT(M, p, x, shift) (tk_i64)((tk_u64)(p) + (tk_u64)(x) * sizeof(tk_##M) + (shift) * sizeof(tk_##M))
+#define TK_PUT(STORE, T, M, p, shift, a, m) { const v##T put_ = a; if (TK_RARELY((tk_u64)(x - start) >= whole)) { tk_i64 x_ = x; __asm__ volatile("" : "+r"(x_)); if ((tk_u64)(x_ - start) < inside) STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, m) else TK_STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, TK_IN_ROW(x_, m)) } else TK_STORE(T, M, TK_PUT_AT(M, p, x, shift), put_, m) }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -192,6 +199,7 @@ tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ s
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_u8 "vpmovzxbd"
+#define TK_READ_i16 "vpmovsxwd"
 #define TK_READ_u16 "vpmovzxwd"
 #define TK_READ_i32 "vmovups"
 #define TK_READ_u32 "vmovups"
@@ -206,22 +214,23 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #endif
 #endif
 #if defined(__x86_64__) && TK_BYTES >= 32
-#define TK_HALVES (TK_BYTES / 2)
-#define tk_halves TK_ISA(tk_halves)
-typedef tk_u16 tk_halves __attribute__((vector_size(TK_BYTES)));
-#define tk_signed_halves TK_ISA(tk_signed_halves)
-typedef tk_i16 tk_signed_halves __attribute__((vector_size(TK_BYTES)));
-#define tk_half_bytes TK_ISA(tk_half_bytes)
-typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
-#define TK_HALF_SPLAT(a) ((tk_halves){0} + (tk_u16)(a))
-#define TK_HALF_SELECT(m, a, b) (((m) & (a)) | (~(m) & (b)))
-#define TK_HALF_BINARY(op, a, b) ({ tk_halves r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_REGISTER(b)); r_; })
-#define TK_HALF_HIGH(a, factor) TK_HALF_BINARY("vpmulhuw", a, TK_HALF_SPLAT(factor))
-#define TK_HALF_BLOCK(M, p) (*(struct { tk_##M e[TK_HALVES]; } *)(p))
-#define TK_HALF_LOAD(M, p) ({ tk_halves r_; __asm__(TK_WIDEN_##M " %1, %0" : "=" TK_REGISTER(r_) : "m"(TK_HALF_BLOCK(M, p))); r_; })
-#define TK_WIDEN_u8 "vpmovzxbw"
-#define TK_WIDEN_u16 "vmovups"
-#define TK_HALF_STORE(M, p, a) { const tk_halves wide_ = a; tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); __asm__("" : "+" TK_REGISTER(narrow_)); if (sizeof(tk_##M) == 2) __builtin_memcpy((void *)(p), &wide_, sizeof wide_); else __builtin_memcpy((void *)(p), &narrow_, sizeof narrow_); }
+#define TK_HAS_SMALL 1
+#define TK_SMALL(T) tk_##T __attribute__((vector_size(TK_BYTES)))
+#define TK_SMALL_LANES(T) (TK_BYTES / (tk_i64)sizeof(T))
+#define TK_SMALL_LOOP(T, guard) for (; guard && end - x >= TK_SMALL_LANES(tk_##T); x += TK_SMALL_LANES(tk_##T))
+#define TK_SMALL_TYPES(T) typedef tk_##T small; typedef TK_SMALL(T) vsmall; enum { lanes = TK_SMALL_LANES(small) }
+#define TK_SMALL_BACK_UP(M, p, may) { const tk_i64 left_ = end - x - lanes, skew_ = (tk_u64)(p) / sizeof(tk_##M) % lanes; if (TK_RARELY(skew_ || left_ < lanes) && left_ && may) x -= tk_max_i64(skew_, lanes - left_); }
+#define TK_SMALL_FETCH(p) TK_TOUCH((tk_u64)(p) + 2048)
+#define TK_SMALL_SPLAT(a) ((vsmall){0} + (small)(a))
+#define TK_SMALL_SELECT(m, a, b) (((m) & (a)) | (~(m) & (b)))
+#define TK_SMALL_INFIX(T, a, op, b) ({ typedef TK_SMALL(T) as_; (vsmall)((as_)(a) op (as_)(b)); })
+#define TK_SMALL_SHIFT(T, a, count) ({ typedef TK_SMALL(T) as_; (vsmall)((as_)(a) >> count); })
+#define TK_SMALL_BINARY(op, a, b) ({ vsmall r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_SMALL_HIGH(a, factor) TK_SMALL_BINARY("vpmulhuw", TK_SMALL_SPLAT(factor), a)
+#define TK_SMALL_AT(p) (*({ typedef vsmall loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
+#define TK_SMALL_LOAD(M, p) ({ vsmall r_; if (sizeof(tk_##M) == sizeof(small)) r_ = TK_SMALL_AT(p); else if ((tk_##M) - 1 < 0) __asm__("vpmovsxbw %1, %0" : "=" TK_REGISTER(r_) : "m"(*(struct { tk_i8 e[lanes]; } *)(p))); else __asm__("vpmovzxbw %1, %0" : "=" TK_REGISTER(r_) : "m"(*(struct { tk_u8 e[lanes]; } *)(p))); r_; })
+#define TK_SMALL_PUT(p, a, stream) if (TK_RARELY(stream) && (tk_u64)(p) % sizeof a == 0) __asm__ volatile("vmovntps %1, %0" : "=m"(*(__typeof__(a) *)(p)) : TK_REGISTER(a)); else __builtin_memcpy((void *)(p), &a, sizeof a)
+#define TK_SMALL_STORE(M, p, a, stream) { typedef tk_u8 bytes_ __attribute__((vector_size(lanes))); vsmall whole_ = a; if (sizeof(tk_##M) == sizeof(small)) { TK_SMALL_PUT(p, whole_, stream); } else { bytes_ narrow_ = __builtin_convertvector(whole_, bytes_); __asm__("" : "+" TK_REGISTER(narrow_)); TK_SMALL_PUT(p, narrow_, stream); } }
 #endif
 #if TK_BYTES == 64
 #define TK_LIST_4 TK_LIST16
@@ -278,6 +287,7 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
 #define TK_WRITE_u8 "vpmovdb"
+#define TK_WRITE_i16 "vpmovdw"
 #define TK_WRITE_u16 "vpmovdw"
 #define TK_WRITE_i32 "vmovups"
 #define TK_WRITE_u32 "vmovups"
@@ -293,7 +303,7 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_LETTER_f64 "q"
 #define TK_LETTER_i64 "q"
 #define TK_LETTER_u64 "q"
-#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + (tk_u64)x * sizeof(tk_##T) + (shift) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
 #define TK_ADVANCE(T, w, p, centre, before, after) w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
 #define TK_SLACK(after) (TK_N - after)

@@ -28,11 +28,11 @@ TK_INTEGER(u32, tk_u32, 32, 0) TK_INTEGER(u64, tk_u64, 64, 0)
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span; enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
-#define TK_ENTER const char *scalars = frame->scalars; const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
@@ -59,7 +59,6 @@ typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault
 #define TK_IS_ALL(m) (TK_BITS(m) == TK_EVERY)
 #define TK_HEAD(p, size) (tk_i64)(-(tk_u64)(p) / size % TK_N)
 #define TK_COLOUR(sum) (TK_RARELY(checker) ? 0xaaaau >> ((sum + checker) & 1) : ~0u)
-#define TK_SPARE_ROWS(plain, axis, rows) if (span->checker) return plain(frame, span); if ((span->hi[axis] - span->lo[axis]) % rows) { tk_span rest = *span; rest.out = spare, rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; plain(frame, &rest), span->fault = rest.fault; }
 #define TK_ONCE(loop) (TK_BYTES == 16 ? loop : 0)
 #define TK_BELOW_AVX512(loop) (TK_BYTES < 64 ? loop : 0)
 static const tk_u64 tk_nothing = 0;
@@ -89,6 +88,12 @@ for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) if ((e[i].written | e[j]
 #define TK_TOUCH_ROWS(p, stride, size) TK_TOUCH((tk_u64)(p) + (TK_N + (tk_u64)(p) / size % TK_N) * (stride))
 TK_INLINE tk_i64 tk_strip(tk_i64 n, tk_i64 most) { return n <= most ? most : (n / ((n + most - 1) / most) + 16) & -16; }
 TK_INLINE tk_i64 tk_trips(tk_u64 first, tk_u64 last, tk_i64 step) { if (((first + (1ull << 60)) | (last + (1ull << 60))) >> 61) return -1; return tk_max_i64((tk_i64)(last - first + step) / step, 0); }
+#define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
+#define TK_PADDED_ROWS(rows) const int ends = span->padding == TK_PADDED_INSIDE; if (checker || !span->padding || hi0 - lo0 < 2 * ends + rows) return TK_NAME(plain)(frame, span); if (TK_RARELY(ends)) TK_PLAIN_PART(part.hi[0] = ++lo0) const tk_i64 spare = ends + (tk_u64)(hi0 - ends - lo0) % rows; if (TK_RARELY(spare)) TK_PLAIN_PART(part.lo[0] = hi0 -= spare)
+#define TK_PADDED_ROW(head) const tk_u64 inside = tk_max_i64(end - start - TK_N + 1, 0), whole = stream ? 0 : inside; x -= -(tk_u64)(head) % TK_N
+#define TK_IN_ROW(x, m) TK_AND(m, TK_MASK(TK_LOW(tk_min_i64(end - x, TK_N)) & ~TK_LOW(tk_max_i64(start - x, 0))))
+#define TK_PUT_AT(M, p, x, shift) (tk_i64)((tk_u64)(p) + (tk_u64)(x) * sizeof(tk_##M) + (shift) * sizeof(tk_##M))
+#define TK_PUT(STORE, T, M, p, shift, a, m) { const v##T put_ = a; if (TK_RARELY((tk_u64)(x - start) >= whole)) { tk_i64 x_ = x; __asm__ volatile("" : "+r"(x_)); if ((tk_u64)(x_ - start) < inside) STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, m) else TK_STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, TK_IN_ROW(x_, m)) } else TK_STORE(T, M, TK_PUT_AT(M, p, x, shift), put_, m) }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -123,6 +128,8 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_BITS(m) ((tk_u32)(m))
 #define TK_MASK(bits) ((vmask)(bits))
 #define TK_ANY(m) ((m) != 0)
+#define TK_LOGIC(op, a, b) ({ vmask r_; __asm__(op " %2, %1, %0" : "=k"(r_) : "k"((vmask)(a)), "k"((vmask)(b))); r_; })
+#define TK_AND(a, b) TK_LOGIC("kandw", a, b)
 #define TK_KNOWN_ALL(m) (__builtin_constant_p(m) && TK_IS_ALL(m))
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
@@ -134,7 +141,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LETTER_u32 "d"
 #define TK_LETTER_f64 "q"
 #define TK_LETTER_i64 "q"
-#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + (tk_u64)x * sizeof(tk_##T) + (shift) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
 #define TK_ADVANCE(T, w, p, centre, before, after) w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
 #define TK_SLACK(after) (TK_N - after)
@@ -148,6 +155,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_WEIGHTS (((vmask){0} + 1) << (vmask){TK_JOIN(TK_IOTA_, TK_WIDTH)})
 #define TK_MASK(bits) ((vmask)((TK_WEIGHTS & (int)(bits)) == TK_WEIGHTS))
 #define TK_ANY(m) (TK_BITS(m) != 0)
+#define TK_AND(a, b) ((a) & (b))
 #define TK_FIT(T, m) __builtin_convertvector(m, vb##T)
 #define TK_SELECT(T, m, a, b) TK_BLEND(T, TK_FIT(T, m), a, b)
 #define TK_SLIDE(T, a, b, d) ({ v##T x_ = a, y_ = b; TK_MAP(T, (l < (d) ? x_ : y_)[(l + TK_N - (d)) % TK_N]); })

@@ -6,27 +6,22 @@ package troikavec
 import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part00"
-	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part010"
-	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part011"
+	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part01"
 	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part10"
 	"github.com/troika/troika/bench/suites/stencils/internal/troikavec/part11"
 )
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
-	part011.Kernels[0],
-	part11.Kernels[0],
-	part010.Kernels[0],
-	part10.Kernels[0],
 	part00.Kernels[0],
-	part010.Kernels[1],
+	part01.Kernels[0],
 	part00.Kernels[1],
-	part11.Kernels[1],
-	part10.Kernels[1],
-	part011.Kernels[1],
+	part11.Kernels[0],
+	part10.Kernels[0],
+	part01.Kernels[1],
 	part00.Kernels[2],
-	part010.Kernels[2],
-	part10.Kernels[2],
-	part11.Kernels[2],
-	part010.Kernels[3],
+	part01.Kernels[2],
+	part10.Kernels[1],
+	part11.Kernels[1],
+	part01.Kernels[3],
 }

@@ -28,11 +28,11 @@ TK_INTEGER(u32, tk_u32, 32, 0) TK_INTEGER(u64, tk_u64, 64, 0)
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span; enum { TK_LEAF = 1024, TK_LANES = 32 };
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span; enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
-#define TK_ENTER const char *scalars = frame->scalars; const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_FAIL(site) do { span->fault = (site) + 1; return; } while (0)
@@ -80,7 +80,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_GATHER_LANES(T, M, p, I, index, scale, m) ({ tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_READ_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, m_); })
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
-#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
+#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 #define TK_HALVE(T, op, h) if (h < TK_N) { v##T other_ = TK_MAP(T, all_[(l ^ h) % TK_N]); all_ = op(T, all_, other_); }
 #define TK_ACROSS(T, op, a) ({ v##T all_ = a; TK_HALVE(T, op, 8) TK_HALVE(T, op, 4) TK_HALVE(T, op, 2) TK_HALVE(T, op, 1) all_[0]; })
 #define TK_RING (TK_LANES / TK_N)

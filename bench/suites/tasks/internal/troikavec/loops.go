@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_41da79229ae6ffa7_16[4], *const troika_41da79229ae6ffa7_32[4], *const troika_41da79229ae6ffa7_64[4];
+extern void *const troika_5df82496532618f0_16[4], *const troika_5df82496532618f0_32[4], *const troika_5df82496532618f0_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_41da79229ae6ffa7_16[:], AVX2: C.troika_41da79229ae6ffa7_32[:], AVX512: C.troika_41da79229ae6ffa7_64[:]}
+	tables := abi.LoopTables{Base: C.troika_5df82496532618f0_16[:], AVX2: C.troika_5df82496532618f0_32[:], AVX512: C.troika_5df82496532618f0_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "")
 	tables.Next(&kernel2, "")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_10d16c3965c1ce38_32[5] = {0}, *const troika_10d16c3965c1ce38_64[5] = {0};
+void *const troika_3727cae5caaa3487_32[5] = {0}, *const troika_3727cae5caaa3487_64[5] = {0};
 #endif
 #else
 #ifndef TK_LIBRARY
@@ -47,11 +47,11 @@ TK_INTEGER(u32, tk_u32, 32, 0) TK_INTEGER(u64, tk_u64, 64, 0)
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span;
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
-#define TK_ENTER const char *scalars = frame->scalars; const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_FAIL(site) do { span->fault = (site) + 1; return; } while (0)
@@ -90,6 +90,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_LOAD_STRIDED(T, M, p, stride, m) ({ tk_u64 p_ = p, s_ = stride; vmask m_ = m; TK_READ_LANES(T, M, p_ + l * s_, m_); })
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
+#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_WAITING][4], spare[5], next, used, step; } tk_sums;
 #define TK_HAS_LONG (1ull << 63)
 #define TK_SELDOM static __attribute__((noinline, cold, unused))
@@ -112,6 +113,7 @@ tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired
 #define TK_P_i32 "ps"
 #define TK_P_u32 "ps"
 #define TK_P_i64 "pd"
+#define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
 #endif
 #define TK_FAR 0x7fffffff
 #endif
@@ -150,7 +152,10 @@ if (b->listed >= b->room) return b->room = 0; tk_u64 *term = (tk_u64 *)b - 2 * +
 #define TK_SOURCE(a) "vm"(a)
 #endif
 #define TK_REGISTER "v"
+#define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_u8 "vpmovzxbd"
+#define TK_READ_i16 "vpmovsxwd"
+#define TK_READ_u16 "vpmovzxwd"
 #define TK_READ_i32 "vmovups"
 #define TK_READ_u32 "vmovups"
 #define TK_READ_i64 "vmovupd"
@@ -161,18 +166,18 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #endif
 #endif
 #if defined(__x86_64__) && TK_BYTES >= 32
-#define TK_HALVES (TK_BYTES / 2)
-#define tk_halves TK_ISA(tk_halves)
-typedef tk_u16 tk_halves __attribute__((vector_size(TK_BYTES)));
-#define tk_signed_halves TK_ISA(tk_signed_halves)
-typedef tk_i16 tk_signed_halves __attribute__((vector_size(TK_BYTES)));
-#define tk_half_bytes TK_ISA(tk_half_bytes)
-typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
-#define TK_HALF_SPLAT(a) ((tk_halves){0} + (tk_u16)(a))
-#define TK_HALF_BLOCK(M, p) (*(struct { tk_##M e[TK_HALVES]; } *)(p))
-#define TK_HALF_LOAD(M, p) ({ tk_halves r_; __asm__(TK_WIDEN_##M " %1, %0" : "=" TK_REGISTER(r_) : "m"(TK_HALF_BLOCK(M, p))); r_; })
-#define TK_WIDEN_u8 "vpmovzxbw"
-#define TK_HALF_STORE(M, p, a) { const tk_halves wide_ = a; tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); __asm__("" : "+" TK_REGISTER(narrow_)); if (sizeof(tk_##M) == 2) __builtin_memcpy((void *)(p), &wide_, sizeof wide_); else __builtin_memcpy((void *)(p), &narrow_, sizeof narrow_); }
+#define TK_HAS_SMALL 1
+#define TK_SMALL(T) tk_##T __attribute__((vector_size(TK_BYTES)))
+#define TK_SMALL_LANES(T) (TK_BYTES / (tk_i64)sizeof(T))
+#define TK_SMALL_LOOP(T, guard) for (; guard && end - x >= TK_SMALL_LANES(tk_##T); x += TK_SMALL_LANES(tk_##T))
+#define TK_SMALL_TYPES(T) typedef tk_##T small; typedef TK_SMALL(T) vsmall; enum { lanes = TK_SMALL_LANES(small) }
+#define TK_SMALL_BACK_UP(M, p, may) { const tk_i64 left_ = end - x - lanes, skew_ = (tk_u64)(p) / sizeof(tk_##M) % lanes; if (TK_RARELY(skew_ || left_ < lanes) && left_ && may) x -= tk_max_i64(skew_, lanes - left_); }
+#define TK_SMALL_SPLAT(a) ((vsmall){0} + (small)(a))
+#define TK_SMALL_SHIFT(T, a, count) ({ typedef TK_SMALL(T) as_; (vsmall)((as_)(a) >> count); })
+#define TK_SMALL_AT(p) (*({ typedef vsmall loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
+#define TK_SMALL_LOAD(M, p) ({ vsmall r_; if (sizeof(tk_##M) == sizeof(small)) r_ = TK_SMALL_AT(p); else if ((tk_##M) - 1 < 0) __asm__("vpmovsxbw %1, %0" : "=" TK_REGISTER(r_) : "m"(*(struct { tk_i8 e[lanes]; } *)(p))); else __asm__("vpmovzxbw %1, %0" : "=" TK_REGISTER(r_) : "m"(*(struct { tk_u8 e[lanes]; } *)(p))); r_; })
+#define TK_SMALL_PUT(p, a, stream) if (TK_RARELY(stream) && (tk_u64)(p) % sizeof a == 0) __asm__ volatile("vmovntps %1, %0" : "=m"(*(__typeof__(a) *)(p)) : TK_REGISTER(a)); else __builtin_memcpy((void *)(p), &a, sizeof a)
+#define TK_SMALL_STORE(M, p, a, stream) { typedef tk_u8 bytes_ __attribute__((vector_size(lanes))); vsmall whole_ = a; if (sizeof(tk_##M) == sizeof(small)) { TK_SMALL_PUT(p, whole_, stream); } else { bytes_ narrow_ = __builtin_convertvector(whole_, bytes_); __asm__("" : "+" TK_REGISTER(narrow_)); TK_SMALL_PUT(p, narrow_, stream); } }
 #endif
 #if TK_BYTES == 64
 #define TK_LIST_4 TK_LIST16
@@ -200,6 +205,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
 #define TK_WRITE_u8 "vpmovdb"
+#define TK_WRITE_i16 "vpmovdw"
+#define TK_WRITE_u16 "vpmovdw"
 #define TK_WRITE_i32 "vmovups"
 #define TK_WRITE_u32 "vmovups"
 #define TK_WRITE_i64 "vmovupd"
@@ -269,6 +276,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
+#define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
 #else
@@ -277,6 +285,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_DOUBLE_BYTES(a) TK_PAIRWISE("zip1", "16b", a)
 #define TK_DOUBLE_WORDS(a) TK_PAIRWISE("zip1", "8h", a)
 #define TK_NARROW(M, a) ({ vu32 low_ = TK_PAIRWISE("uzp1", "8h", __builtin_convertvector(a, vu32)); sizeof(tk_##M) == 1 ? TK_PAIRWISE("uzp1", "16b", low_) : low_; })
+#define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
+#define TK_FENCE() (void)0
 #endif
 #endif
 /* blur */
@@ -297,15 +307,16 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t31 = tk_add_i64(t21, t15); tk_i64 t32 = tk_add_i64(t24, t15); tk_i64 t33 = tk_add_i64(t21, t17); tk_i64 t34 = tk_add_i64(t24, t17);
 			tk_bool t35 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t13 | t26) | t28) | t16) | t13) | t26) | t28); tk_bool t36 = (tk_bool)(t35 | t16); tk_i64 head = 0;
 			for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-				for (; tail && !checker && !t36 && end - x >= TK_HALVES; x += TK_HALVES) {
-					tk_i64 t37 = tk_add_i64(t29, x); tk_halves h80 = TK_HALF_LOAD(u8, t37); tk_i64 t38 = tk_add_i64(t14, x); tk_halves h84 = TK_HALF_LOAD(u8, t38); tk_halves h88 = h84 * TK_HALF_SPLAT(2);
-					tk_halves h90 = h80 + h88; tk_i64 t39 = tk_add_i64(t30, x); tk_halves h95 = TK_HALF_LOAD(u8, t39); tk_halves h97 = h90 + h95; tk_i64 t40 = tk_add_i64(t31, x);
-					tk_halves h104 = TK_HALF_LOAD(u8, t40); tk_i64 t41 = tk_add_i64(t15, x); tk_halves h108 = TK_HALF_LOAD(u8, t41); tk_halves h110 = h108 * TK_HALF_SPLAT(2); tk_halves h112 = h104 + h110;
-					tk_i64 t42 = tk_add_i64(t32, x); tk_halves h117 = TK_HALF_LOAD(u8, t42); tk_halves h119 = h112 + h117; tk_i64 t43 = tk_add_i64(t33, x); tk_halves h129 = TK_HALF_LOAD(u8, t43);
-					tk_i64 t44 = tk_add_i64(t17, x); tk_halves h133 = TK_HALF_LOAD(u8, t44); tk_halves h135 = h133 * TK_HALF_SPLAT(2); tk_halves h137 = h129 + h135; tk_i64 t45 = tk_add_i64(t34, x);
-					tk_halves h142 = TK_HALF_LOAD(u8, t45); tk_halves h144 = h137 + h142; tk_halves h146 = h119 * TK_HALF_SPLAT(2); tk_halves h148 = h97 + h146; tk_halves h150 = h148 + h144;
-					tk_halves h154 = h150 + TK_HALF_SPLAT(8); tk_halves h159 = (tk_halves)((tk_signed_halves)h154 >> 4); tk_i64 t46 = tk_add_i64(t18, x); TK_HALF_STORE(u8, t46, h159);
+#ifdef TK_HAS_SMALL
+				TK_SMALL_LOOP(u16, tail && !checker && !t36) {
+					TK_SMALL_TYPES(u16); tk_i64 t37 = tk_add_i64(t29, x); vsmall s80 = TK_SMALL_LOAD(u8, t37); tk_i64 t38 = tk_add_i64(t14, x); vsmall s84 = TK_SMALL_LOAD(u8, t38);
+					vsmall s88 = s84 * TK_SMALL_SPLAT(2); vsmall s90 = s80 + s88; tk_i64 t39 = tk_add_i64(t30, x); vsmall s95 = TK_SMALL_LOAD(u8, t39); vsmall s97 = s90 + s95; tk_i64 t40 = tk_add_i64(t31, x);
+					vsmall s104 = TK_SMALL_LOAD(u8, t40); tk_i64 t41 = tk_add_i64(t15, x); vsmall s108 = TK_SMALL_LOAD(u8, t41); vsmall s110 = s108 * TK_SMALL_SPLAT(2); vsmall s112 = s104 + s110;
+					tk_i64 t42 = tk_add_i64(t32, x); vsmall s117 = TK_SMALL_LOAD(u8, t42); vsmall s119 = s112 + s117; tk_i64 t43 = tk_add_i64(t33, x); vsmall s129 = TK_SMALL_LOAD(u8, t43);
+					tk_i64 t44 = tk_add_i64(t17, x); vsmall s133 = TK_SMALL_LOAD(u8, t44); vsmall s135 = s133 * TK_SMALL_SPLAT(2); vsmall s137 = s129 + s135; tk_i64 t45 = tk_add_i64(t34, x);
+					vsmall s142 = TK_SMALL_LOAD(u8, t45); vsmall s144 = s137 + s142; vsmall s146 = s119 * TK_SMALL_SPLAT(2); vsmall s148 = s97 + s146; vsmall s150 = s148 + s144;
+					vsmall s154 = s150 + TK_SMALL_SPLAT(8); vsmall s159 = TK_SMALL_SHIFT(i16, s154, 4); tk_i64 t46 = tk_add_i64(t18, x); TK_SMALL_STORE(u8, t46, s159, stream);
+					TK_SMALL_BACK_UP(u8, t46, t37 != t46 && t38 != t46 && t39 != t46 && t40 != t46 && t41 != t46 && t42 != t46 && t43 != t46 && t44 != t46 && t45 != t46 && 1);
 				}
 #endif
 				if (tail && !checker && !t36 && end - x >= TK_N) {
@@ -315,7 +326,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t31, x), TK_ALL); vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL); vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t32, x), TK_ALL);
 						vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t33, x), TK_ALL); vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL); vi32 t55 = TK_LOAD(i32, u8, tk_add_i64(t34, x), TK_ALL);
 						vi32 t56 = ((t47 + (t48 * TK_SPLAT(i32, 2))) + t49) + (((t50 + (t51 * TK_SPLAT(i32, 2))) + t52) * TK_SPLAT(i32, 2));
-						vi32 t57 = TK_SIGNED(i32, ((t56 + ((t53 + (t54 * TK_SPLAT(i32, 2))) + t55)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u)); TK_STORE(i32, u8, tk_add_i64(t18, x), t57, TK_ALL);
+						vi32 t57 = TK_SIGNED(i32, ((t56 + ((t53 + (t54 * TK_SPLAT(i32, 2))) + t55)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u)); TK_STREAM(i32, u8, tk_add_i64(t18, x), t57, TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -324,11 +335,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t61 = TK_LOAD(i32, u8, tk_add_i64(t31, x), m); vi32 t62 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m); vi32 t63 = TK_LOAD(i32, u8, tk_add_i64(t32, x), m); if (TK_RARELY(t16)) TK_FAIL(3);
 					vi32 t64 = TK_LOAD(i32, u8, tk_add_i64(t33, x), m); vi32 t65 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m); vi32 t66 = TK_LOAD(i32, u8, tk_add_i64(t34, x), m);
 					vi32 t67 = ((t58 + (t59 * TK_SPLAT(i32, 2))) + t60) + (((t61 + (t62 * TK_SPLAT(i32, 2))) + t63) * TK_SPLAT(i32, 2));
-					vi32 t68 = TK_SIGNED(i32, ((t67 + ((t64 + (t65 * TK_SPLAT(i32, 2))) + t66)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u)); TK_STORE(i32, u8, tk_add_i64(t18, x), t68, m);
+					vi32 t68 = TK_SIGNED(i32, ((t67 + ((t64 + (t65 * TK_SPLAT(i32, 2))) + t66)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u)); TK_STREAM(i32, u8, tk_add_i64(t18, x), t68, m);
 				}
 			}
 		} while (x < hi);
 	}
+	if (stream) TK_FENCE();
 }
 #define TK_AT_0(i0, i1) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
@@ -429,5 +441,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_10d16c3965c1ce38)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), };
+void *const TK_ISA(troika_3727cae5caaa3487)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), };
 #endif

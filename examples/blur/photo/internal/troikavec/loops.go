@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_10d16c3965c1ce38_16[5], *const troika_10d16c3965c1ce38_32[5], *const troika_10d16c3965c1ce38_64[5];
+extern void *const troika_3727cae5caaa3487_16[5], *const troika_3727cae5caaa3487_32[5], *const troika_3727cae5caaa3487_64[5];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_10d16c3965c1ce38_16[:], AVX2: C.troika_10d16c3965c1ce38_32[:], AVX512: C.troika_10d16c3965c1ce38_64[:]}
+	tables := abi.LoopTables{Base: C.troika_3727cae5caaa3487_16[:], AVX2: C.troika_3727cae5caaa3487_32[:], AVX512: C.troika_3727cae5caaa3487_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "scalar", "inplace")
 }

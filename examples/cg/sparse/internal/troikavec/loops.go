@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8d044ecd8e2341e5_16[7], *const troika_8d044ecd8e2341e5_32[7], *const troika_8d044ecd8e2341e5_64[7];
+extern void *const troika_674d0e92daee0c21_16[7], *const troika_674d0e92daee0c21_32[7], *const troika_674d0e92daee0c21_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_8d044ecd8e2341e5_16[:], AVX2: C.troika_8d044ecd8e2341e5_32[:], AVX512: C.troika_8d044ecd8e2341e5_64[:]}
+	tables := abi.LoopTables{Base: C.troika_674d0e92daee0c21_16[:], AVX2: C.troika_674d0e92daee0c21_32[:], AVX512: C.troika_674d0e92daee0c21_64[:]}
 	tables.Next(&kernel0, "scalar", "")
 	tables.Next(&kernel1, "vectors4", "")
 	tables.Next(&kernel2, "")

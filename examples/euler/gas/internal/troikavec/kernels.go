@@ -6,20 +6,19 @@ package troikavec
 import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part0"
-	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part10"
-	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part11"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part1"
 )
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
 	part0.Kernels[0],
-	part10.Kernels[0],
+	part1.Kernels[0],
 	part0.Kernels[1],
-	part11.Kernels[0],
+	part1.Kernels[1],
 	part0.Kernels[2],
-	part11.Kernels[1],
+	part1.Kernels[2],
 	part0.Kernels[3],
 	part0.Kernels[4],
 	part0.Kernels[5],
-	part10.Kernels[1],
+	part1.Kernels[3],
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_2d62497f28d9b7a7_32[5] = {0}, *const troika_2d62497f28d9b7a7_64[5] = {0};
+void *const troika_905512164ebe3958_32[5] = {0}, *const troika_905512164ebe3958_64[5] = {0};
 #endif
 #else
 #ifndef TK_LIBRARY
@@ -47,11 +47,11 @@ TK_INTEGER(u32, tk_u32, 32, 0) TK_INTEGER(u64, tk_u64, 64, 0)
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span; enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
-#define TK_ENTER const char *scalars = frame->scalars; const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
@@ -84,14 +84,13 @@ typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault
 #define TK_RAMP_FLOAT(T, a, stride) ({ tk_u64 p_ = a; v##T r_ = TK_CONVERT(T, i32, TK_RAMP(i32, p_, stride)); if (TK_RARELY((p_ + (1u << 30)) >> 31)) { v##T s_; for (int l = 0; l < TK_N; l++, p_ += stride) s_[l] = (tk_##T)(tk_i64)p_; r_ = s_; } r_; })
 #define TK_HEAD(p, size) (tk_i64)(-(tk_u64)(p) / size % TK_N)
 #define TK_COLOUR(sum) (TK_RARELY(checker) ? 0xaaaau >> ((sum + checker) & 1) : ~0u)
-#define TK_SPARE_ROWS(plain, axis, rows) if (span->checker) return plain(frame, span); if ((span->hi[axis] - span->lo[axis]) % rows) { tk_span rest = *span; rest.out = spare, rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; plain(frame, &rest), span->fault = rest.fault; }
 #define TK_ONCE(loop) (TK_BYTES == 16 ? loop : 0)
 static const tk_u64 tk_nothing = 0;
 #define TK_READ_LANES(T, M, at, m) ({ tk_u32 on_ = TK_BITS(m); TK_MAP(T, *(const tk_##M *)(on_ >> l & 1 ? (tk_u64)(at) : (tk_u64)&tk_nothing)); })
 #define TK_TOUCH(p) __builtin_prefetch((const void *)(p))
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
-#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
+#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 #ifdef __x86_64__
 #define TK_P_i32 "ps"
 #define TK_P_u32 "ps"
@@ -99,6 +98,12 @@ static const tk_u64 tk_nothing = 0;
 #define TK_P_i64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
 #endif
+#define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
+#define TK_PADDED_ROWS(rows) const int ends = span->padding == TK_PADDED_INSIDE; if (checker || !span->padding || hi0 - lo0 < 2 * ends + rows) return TK_NAME(plain)(frame, span); if (TK_RARELY(ends)) TK_PLAIN_PART(part.hi[0] = ++lo0) const tk_i64 spare = ends + (tk_u64)(hi0 - ends - lo0) % rows; if (TK_RARELY(spare)) TK_PLAIN_PART(part.lo[0] = hi0 -= spare)
+#define TK_PADDED_ROW(head) const tk_u64 inside = tk_max_i64(end - start - TK_N + 1, 0), whole = stream ? 0 : inside; x -= -(tk_u64)(head) % TK_N
+#define TK_IN_ROW(x, m) TK_AND(m, TK_MASK(TK_LOW(tk_min_i64(end - x, TK_N)) & ~TK_LOW(tk_max_i64(start - x, 0))))
+#define TK_PUT_AT(M, p, x, shift) (tk_i64)((tk_u64)(p) + (tk_u64)(x) * sizeof(tk_##M) + (shift) * sizeof(tk_##M))
+#define TK_PUT(STORE, T, M, p, shift, a, m) { const v##T put_ = a; if (TK_RARELY((tk_u64)(x - start) >= whole)) { tk_i64 x_ = x; __asm__ volatile("" : "+r"(x_)); if ((tk_u64)(x_ - start) < inside) STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, m) else TK_STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, TK_IN_ROW(x_, m)) } else TK_STORE(T, M, TK_PUT_AT(M, p, x, shift), put_, m) }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -168,7 +173,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LETTER_u32 "d"
 #define TK_LETTER_f64 "q"
 #define TK_LETTER_i64 "q"
-#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + (tk_u64)x * sizeof(tk_##T) + (shift) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
 #define TK_ADVANCE(T, w, p, centre, before, after) w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
 #define TK_SLACK(after) (TK_N - after)
@@ -299,44 +304,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
 		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
 		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1); TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
-					do {
-						TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1); vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL); vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t30 = tk_add_i64(t12, t20); vf64 t31 = TK_PEEK(f64, w2, t30, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL); vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
-						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1); tk_i64 t34 = tk_add_i64(t15, t20); vf64 t35 = TK_PEEK(f64, w3, t34, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL); vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
-						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1); vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t40 = tk_add_i64(t6, t39); vf64 t41 = TK_LOAD(f64, f64, t40, m); vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m); tk_i64 t45 = tk_add_i64(t9, t39); vf64 t46 = TK_LOAD(f64, f64, t45, m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m); vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
-					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m); tk_i64 t49 = tk_add_i64(t12, t39); vf64 t50 = TK_LOAD(f64, f64, t49, m);
-					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m); vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
-					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m); tk_i64 t53 = tk_add_i64(t15, t39); vf64 t54 = TK_LOAD(f64, f64, t53, m);
-					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m); vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
-					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t19); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1);
+			TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1);
+				tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+				vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+				tk_i64 t28 = tk_add_i64(t10, t20); TK_PUT(TK_STREAM, f64, f64, t10, 0, (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+				vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1); vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t31 = tk_add_i64(t12, t20); vf64 t32 = TK_PEEK(f64, w2, t31, 0);
+				tk_i64 t33 = tk_add_i64(t13, t20); TK_PUT(TK_STREAM, f64, f64, t13, 0, (t27 + (t3 * ((((t29 + t30) + t22) + t32) - (0x1p+02 * t27)))), TK_ALL);
+				vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1); vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1); tk_i64 t36 = tk_add_i64(t15, t20); vf64 t37 = TK_PEEK(f64, w3, t36, 0);
+				tk_i64 t38 = tk_add_i64(t16, t20); TK_PUT(TK_STREAM, f64, f64, t16, 0, (t32 + (t3 * ((((t34 + t35) + t27) + t37) - (0x1p+02 * t32)))), TK_ALL);
+				vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+				tk_i64 t42 = tk_add_i64(t18, t20); TK_PUT(TK_STREAM, f64, f64, t18, 0, (t37 + (t3 * ((((t39 + t40) + t32) + t41) - (0x1p+02 * t37)))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -414,5 +404,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_2d62497f28d9b7a7)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_905512164ebe3958)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2d62497f28d9b7a7_16[5], *const troika_2d62497f28d9b7a7_32[5], *const troika_2d62497f28d9b7a7_64[5];
+extern void *const troika_905512164ebe3958_16[5], *const troika_905512164ebe3958_32[5], *const troika_905512164ebe3958_64[5];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_2d62497f28d9b7a7_16[:], AVX2: C.troika_2d62497f28d9b7a7_32[:], AVX512: C.troika_2d62497f28d9b7a7_64[:]}
+	tables := abi.LoopTables{Base: C.troika_905512164ebe3958_16[:], AVX2: C.troika_905512164ebe3958_32[:], AVX512: C.troika_905512164ebe3958_64[:]}
 	tables.Next(&kernel0, "rows4", "", "short")
 	tables.Next(&kernel1, "", "short")
 }

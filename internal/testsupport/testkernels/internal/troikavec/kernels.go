@@ -6,8 +6,7 @@ package troikavec
 import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part000"
-	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part0010"
-	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part0011"
+	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part001"
 	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part01"
 	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part100"
 	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec/part101"
@@ -17,7 +16,7 @@ import (
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
-	part0010.Kernels[0],
+	part001.Kernels[0],
 	part111.Kernels[0],
 	part100.Kernels[0],
 	part000.Kernels[0],
@@ -25,20 +24,20 @@ var Kernels = []*abi.Kernel{
 	part111.Kernels[2],
 	part110.Kernels[0],
 	part100.Kernels[1],
-	part0010.Kernels[1],
+	part001.Kernels[1],
 	part01.Kernels[0],
-	part0010.Kernels[2],
+	part001.Kernels[2],
 	part101.Kernels[0],
 	part110.Kernels[1],
 	part101.Kernels[1],
-	part0011.Kernels[0],
+	part001.Kernels[3],
 	part01.Kernels[1],
-	part0011.Kernels[1],
-	part0010.Kernels[3],
+	part001.Kernels[4],
+	part001.Kernels[5],
 	part111.Kernels[3],
 	part01.Kernels[2],
 	part01.Kernels[3],
-	part0010.Kernels[4],
+	part001.Kernels[6],
 	part000.Kernels[1],
 	part100.Kernels[2],
 	part100.Kernels[3],
@@ -63,7 +62,7 @@ var Kernels = []*abi.Kernel{
 	part111.Kernels[7],
 	part000.Kernels[5],
 	part000.Kernels[6],
-	part0011.Kernels[2],
+	part001.Kernels[7],
 	part101.Kernels[7],
 	part100.Kernels[5],
 	part110.Kernels[3],
@@ -75,7 +74,7 @@ var Kernels = []*abi.Kernel{
 	part100.Kernels[9],
 	part110.Kernels[4],
 	part000.Kernels[7],
-	part0011.Kernels[3],
+	part001.Kernels[8],
 	part000.Kernels[8],
 	part100.Kernels[10],
 	part01.Kernels[11],

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_919c8adac554e9f5_32[13] = {0}, *const troika_919c8adac554e9f5_64[13] = {0};
+void *const troika_9ed6686c0a7b543c_32[13] = {0}, *const troika_9ed6686c0a7b543c_64[13] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -112,7 +112,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						}
 						vmask t27 = t14; t14 = TK_OR(TK_AND(t18, t16), TK_AND_NOT(t27, t18)); vmask t28 = TK_AND(t18, TK_AND(t16, TK_FILL(t19))); t13 = t28; if (!TK_ANY(t28)) break; t10 = t20; t11 = t21; t12 = t22;
 					}
-					TK_STORE(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t14, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t14, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -128,10 +128,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					}
 					vmask t48 = t35; t35 = TK_OR(TK_AND(t39, t37), TK_AND_NOT(t48, t39)); vmask t49 = TK_AND(t39, TK_AND(t37, TK_FILL(t40))); t34 = t49; if (!TK_ANY(t49)) break; t31 = t41; t32 = t42; t33 = t43;
 				}
-				TK_STORE(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
+				TK_STREAM(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #if TK_BLOCKS
 #define TK_WIDTH 8
@@ -173,10 +174,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vmask t81 = TK_AND(t46, TK_AND(t41, TK_FILL(t49))); vmask t82 = TK_AND(t47, TK_AND(t42, TK_FILL(t49))); vmask t83 = TK_AND(t48, TK_AND(t43, TK_FILL(t49))); t28 = t80; t29 = t81; t30 = t82;
 						t31 = t83; if (!TK_ANY(TK_OR(TK_OR(TK_OR(t80, t81), t82), t83))) break; t19 = t50; t20 = t51; t21 = t52; t22 = t53; t23 = t54; t24 = t55; t25 = t56; t26 = t57; t27 = t58;
 					}
-					TK_STORE(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t32, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t6, t8), TK_SELECT(i32, t33, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t6, t9), TK_SELECT(i32, t34, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t6, t10), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t32, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t6, t8), TK_SELECT(i32, t33, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t6, t9), TK_SELECT(i32, t34, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t6, t10), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
 				} while ((x += TK_N * 4) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -193,10 +194,11 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					}
 					vmask t103 = t90; t90 = TK_OR(TK_AND(t94, t92), TK_AND_NOT(t103, t94)); vmask t104 = TK_AND(t94, TK_AND(t92, TK_FILL(t95))); t89 = t104; if (!TK_ANY(t104)) break; t86 = t96; t87 = t97; t88 = t98;
 				}
-				TK_STORE(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t90, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
+				TK_STREAM(i32, u8, tk_add_i64(t6, x), TK_SELECT(i32, t90, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #endif
 #define TK_AT_0(i0) TK_ELEM(0, 1, (i0))
@@ -246,7 +248,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						}
 						t17 = t20; if (!t22) break; t13 = t23; t14 = t24; t15 = t25; t16 = t26;
 					}
-					TK_STORE(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t17, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t17, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -263,10 +265,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					}
 					t41 = t44; if (!t46) break; t37 = t47; t38 = t48; t39 = t49; t40 = t50;
 				}
-				TK_STORE(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t41, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
+				TK_STREAM(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t41, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #if TK_BLOCKS
 #define TK_WIDTH 4
@@ -303,10 +306,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						}
 						t32 = t38; t33 = t39; t34 = t40; t35 = t41; if (!t43) break; t25 = t44; t26 = t45; t27 = t46; t28 = t47; t29 = t48; t30 = t49; t31 = t50;
 					}
-					TK_STORE(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t32, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t7, t8), TK_SELECT(i32, t33, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t7, t9), TK_SELECT(i32, t34, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
-					TK_STORE(i32, u8, tk_add_i64(t7, t10), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t32, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t7, t8), TK_SELECT(i32, t33, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t7, t9), TK_SELECT(i32, t34, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t7, t10), TK_SELECT(i32, t35, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), TK_ALL);
 				} while ((x += TK_N * 4) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -323,10 +326,11 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					}
 					t71 = t74; if (!t76) break; t67 = t77; t68 = t78; t69 = t79; t70 = t80;
 				}
-				TK_STORE(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t71, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
+				TK_STREAM(i32, u8, tk_add_i64(t7, x), TK_SELECT(i32, t71, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #endif
 /* wordEnds */
@@ -487,7 +491,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						}
 						vi64 t21 = t10; t10 = TK_SELECT(i64, t12, TK_SPLAT(i64, t11), t21); vmask t22 = TK_AND(t12, TK_AND(t14, TK_FILL(t13))); t9 = t22; if (!TK_ANY(t22)) break; t8 = t15;
 					}
-					TK_STORE(i32, u8, tk_add_i64(t4, x), (TK_CONVERT(i32, i64, t10) & TK_SPLAT(i32, 255)), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t4, x), (TK_CONVERT(i32, i64, t10) & TK_SPLAT(i32, 255)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -504,10 +508,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					}
 					vi64 t38 = t27; t27 = TK_SELECT(i64, t29, TK_SPLAT(i64, t28), t38); vmask t39 = TK_AND(t29, TK_AND(t31, TK_FILL(t30))); t26 = t39; if (!TK_ANY(t39)) break; t25 = t32;
 				}
-				TK_STORE(i32, u8, tk_add_i64(t4, x), (TK_CONVERT(i32, i64, t27) & TK_SPLAT(i32, 255)), m);
+				TK_STREAM(i32, u8, tk_add_i64(t4, x), (TK_CONVERT(i32, i64, t27) & TK_SPLAT(i32, 255)), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #define TK_AT_0(i0) TK_ELEM(0, 1, (i0))
 #define TK_LEN_0(axis) views[0].len[axis]
@@ -533,5 +538,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_919c8adac554e9f5)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
+void *const TK_ISA(troika_9ed6686c0a7b543c)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
 #endif

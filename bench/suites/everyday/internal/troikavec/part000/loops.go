@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_919c8adac554e9f5_16[13], *const troika_919c8adac554e9f5_32[13], *const troika_919c8adac554e9f5_64[13];
+extern void *const troika_9ed6686c0a7b543c_16[13], *const troika_9ed6686c0a7b543c_32[13], *const troika_9ed6686c0a7b543c_64[13];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_919c8adac554e9f5_16[:], AVX2: C.troika_919c8adac554e9f5_32[:], AVX512: C.troika_919c8adac554e9f5_64[:]}
+	tables := abi.LoopTables{Base: C.troika_9ed6686c0a7b543c_16[:], AVX2: C.troika_9ed6686c0a7b543c_32[:], AVX512: C.troika_9ed6686c0a7b543c_64[:]}
 	tables.Next(&kernel0, "scalar", "")
 	tables.Next(&kernel1, "", "vectors4", "scalar")
 	tables.Next(&kernel2, "", "vectors4")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_651aafefa9a0a235_32[12] = {0}, *const troika_651aafefa9a0a235_64[12] = {0};
+void *const troika_df26d3ed69bfe044_32[12] = {0}, *const troika_df26d3ed69bfe044_64[12] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -508,5 +508,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_651aafefa9a0a235)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), };
+void *const TK_ISA(troika_df26d3ed69bfe044)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), };
 #endif

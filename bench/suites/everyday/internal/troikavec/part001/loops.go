@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_651aafefa9a0a235_16[12], *const troika_651aafefa9a0a235_32[12], *const troika_651aafefa9a0a235_64[12];
+extern void *const troika_df26d3ed69bfe044_16[12], *const troika_df26d3ed69bfe044_32[12], *const troika_df26d3ed69bfe044_64[12];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_651aafefa9a0a235_16[:], AVX2: C.troika_651aafefa9a0a235_32[:], AVX512: C.troika_651aafefa9a0a235_64[:]}
+	tables := abi.LoopTables{Base: C.troika_df26d3ed69bfe044_16[:], AVX2: C.troika_df26d3ed69bfe044_32[:], AVX512: C.troika_df26d3ed69bfe044_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "vectors4", "scalar")
 	tables.Next(&kernel2, "", "vectors4", "scalar")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4a1da6aa8ca49dc7_32[13] = {0}, *const troika_4a1da6aa8ca49dc7_64[13] = {0};
+void *const troika_d7e9bda4b12d0219_32[13] = {0}, *const troika_d7e9bda4b12d0219_64[13] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -35,29 +35,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-					for (; tail && !checker && !t19 && end - x >= TK_HALVES; x += TK_HALVES) {
-						tk_i64 t20 = tk_add_i64(t15, x); tk_halves h36 = TK_HALF_LOAD(u8, t20); tk_i64 t21 = tk_add_i64(t16, x); tk_halves h42 = TK_HALF_LOAD(u8, t21); tk_halves h46 = h42 * TK_HALF_SPLAT(2);
-						tk_halves h48 = h36 + h46; tk_i64 t22 = tk_add_i64(t17, x); tk_halves h54 = TK_HALF_LOAD(u8, t22); tk_halves h56 = h48 + h54; tk_halves h61 = (tk_halves)((tk_signed_halves)h56 >> 2);
-						tk_i64 t23 = tk_add_i64(t18, x); TK_HALF_STORE(u8, t23, h61);
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u16, tail && !checker && !t19) {
+						TK_SMALL_TYPES(u16); tk_i64 t20 = tk_add_i64(t15, x); vsmall s36 = TK_SMALL_LOAD(u8, t20); tk_i64 t21 = tk_add_i64(t16, x); vsmall s42 = TK_SMALL_LOAD(u8, t21);
+						vsmall s46 = s42 * TK_SMALL_SPLAT(2); vsmall s48 = s36 + s46; tk_i64 t22 = tk_add_i64(t17, x); vsmall s54 = TK_SMALL_LOAD(u8, t22); vsmall s56 = s48 + s54;
+						vsmall s61 = TK_SMALL_SHIFT(i16, s56, 2); tk_i64 t23 = tk_add_i64(t18, x); TK_SMALL_STORE(u8, t23, s61, stream); TK_SMALL_BACK_UP(u8, t23, t20 != t23 && t21 != t23 && t22 != t23 && 1);
 					}
 #endif
 					if (tail && !checker && !t19 && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
 							vi32 t24 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL); vi32 t25 = TK_LOAD(i32, u8, tk_add_i64(t16, x), TK_ALL); vi32 t26 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
-							TK_STORE(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t24 + (t25 * TK_SPLAT(i32, 2))) + t26), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
+							TK_STREAM(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t24 + (t25 * TK_SPLAT(i32, 2))) + t26), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t12)) TK_FAIL(0); if (TK_RARELY(t14)) TK_FAIL(1);
 						vi32 t27 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m); vi32 t28 = TK_LOAD(i32, u8, tk_add_i64(t16, x), m); vi32 t29 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
-						TK_STORE(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t27 + (t28 * TK_SPLAT(i32, 2))) + t29), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
+						TK_STREAM(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t27 + (t28 * TK_SPLAT(i32, 2))) + t29), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
 					}
 				}
 			} while (x < hi);
 		}
 	}
+	if (stream) TK_FENCE();
 }
 #define TK_WIDTH 4
 static void TK_NAME(interior)(const tk_frame *frame, tk_span *span) {
@@ -71,29 +72,30 @@ static void TK_NAME(interior)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-						tk_i64 t13 = tk_add_i64(t9, x); tk_halves h24 = TK_HALF_LOAD(u8, t13); tk_i64 t14 = tk_add_i64(t10, x); tk_halves h30 = TK_HALF_LOAD(u8, t14); tk_halves h34 = h30 * TK_HALF_SPLAT(2);
-						tk_halves h36 = h24 + h34; tk_i64 t15 = tk_add_i64(t11, x); tk_halves h42 = TK_HALF_LOAD(u8, t15); tk_halves h44 = h36 + h42; tk_halves h49 = (tk_halves)((tk_signed_halves)h44 >> 2);
-						tk_i64 t16 = tk_add_i64(t12, x); TK_HALF_STORE(u8, t16, h49);
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u16, tail && !checker) {
+						TK_SMALL_TYPES(u16); tk_i64 t13 = tk_add_i64(t9, x); vsmall s24 = TK_SMALL_LOAD(u8, t13); tk_i64 t14 = tk_add_i64(t10, x); vsmall s30 = TK_SMALL_LOAD(u8, t14);
+						vsmall s34 = s30 * TK_SMALL_SPLAT(2); vsmall s36 = s24 + s34; tk_i64 t15 = tk_add_i64(t11, x); vsmall s42 = TK_SMALL_LOAD(u8, t15); vsmall s44 = s36 + s42;
+						vsmall s49 = TK_SMALL_SHIFT(i16, s44, 2); tk_i64 t16 = tk_add_i64(t12, x); TK_SMALL_STORE(u8, t16, s49, stream); TK_SMALL_BACK_UP(u8, t16, t13 != t16 && t14 != t16 && t15 != t16 && 1);
 					}
 #endif
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
 							vi32 t17 = TK_LOAD(i32, u8, tk_add_i64(t9, x), TK_ALL); vi32 t18 = TK_LOAD(i32, u8, tk_add_i64(t10, x), TK_ALL); vi32 t19 = TK_LOAD(i32, u8, tk_add_i64(t11, x), TK_ALL);
-							TK_STORE(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t17 + (t18 * TK_SPLAT(i32, 2))) + t19), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
+							TK_STREAM(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t17 + (t18 * TK_SPLAT(i32, 2))) + t19), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); vi32 t20 = TK_LOAD(i32, u8, tk_add_i64(t9, x), m);
 						vi32 t21 = TK_LOAD(i32, u8, tk_add_i64(t10, x), m); vi32 t22 = TK_LOAD(i32, u8, tk_add_i64(t11, x), m);
-						TK_STORE(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t20 + (t21 * TK_SPLAT(i32, 2))) + t22), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
+						TK_STREAM(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t20 + (t21 * TK_SPLAT(i32, 2))) + t22), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
 					}
 				}
 			} while (x < hi);
 		}
 	}
+	if (stream) TK_FENCE();
 }
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
@@ -414,27 +416,28 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi; tk_i64 head = 0;
 		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-			for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-				tk_i64 t3 = tk_add_i64(t1, x); tk_halves h13 = TK_HALF_LOAD(u8, t3); tk_halves h15 = (tk_halves)((tk_signed_halves)h13 >= (tk_signed_halves)TK_HALF_SPLAT(97));
-				tk_halves h17 = (tk_halves)((tk_signed_halves)h13 <= (tk_signed_halves)TK_HALF_SPLAT(122)); tk_halves h18 = h15 & h17; tk_halves h21 = h13 + TK_HALF_SPLAT(65504);
-				tk_halves h23 = h21 & TK_HALF_SPLAT(255); tk_halves h24 = TK_HALF_SELECT(h18, h23, h13); tk_i64 t4 = tk_add_i64(t2, x); TK_HALF_STORE(u8, t4, h24);
+#ifdef TK_HAS_SMALL
+			TK_SMALL_LOOP(u8, tail && !checker) {
+				TK_SMALL_TYPES(u8); tk_i64 t3 = tk_add_i64(t1, x); vsmall s13 = TK_SMALL_LOAD(u8, t3); vsmall s15 = TK_SMALL_INFIX(u8, s13, >=, TK_SMALL_SPLAT(97));
+				vsmall s17 = TK_SMALL_INFIX(u8, s13, <=, TK_SMALL_SPLAT(122)); vsmall s18 = s15 & s17; vsmall s21 = s13 + TK_SMALL_SPLAT(65504); vsmall s23 = s21 & TK_SMALL_SPLAT(255);
+				vsmall s24 = TK_SMALL_SELECT(s18, s23, s13); tk_i64 t4 = tk_add_i64(t2, x); TK_SMALL_STORE(u8, t4, s24, stream); TK_SMALL_FETCH(t3); TK_SMALL_BACK_UP(u8, t4, t3 != t4 && 1);
 			}
 #endif
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					vi32 t5 = TK_LOAD(i32, u8, tk_add_i64(t1, x), TK_ALL); vmask t6 = TK_AND(TK_COMPARE(i32, ge, t5, TK_SPLAT(i32, 97)), TK_COMPARE(i32, le, t5, TK_SPLAT(i32, 122)));
-					TK_STORE(i32, u8, tk_add_i64(t2, x), TK_SELECT(i32, t6, ((t5 + TK_SPLAT(i32, (tk_i32)-32)) & TK_SPLAT(i32, 255)), t5), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t2, x), TK_SELECT(i32, t6, ((t5 + TK_SPLAT(i32, (tk_i32)-32)) & TK_SPLAT(i32, 255)), t5), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); vi32 t7 = TK_LOAD(i32, u8, tk_add_i64(t1, x), m);
 				vmask t8 = TK_AND(TK_COMPARE(i32, ge, t7, TK_SPLAT(i32, 97)), TK_COMPARE(i32, le, t7, TK_SPLAT(i32, 122)));
-				TK_STORE(i32, u8, tk_add_i64(t2, x), TK_SELECT(i32, t8, ((t7 + TK_SPLAT(i32, (tk_i32)-32)) & TK_SPLAT(i32, 255)), t7), m);
+				TK_STREAM(i32, u8, tk_add_i64(t2, x), TK_SELECT(i32, t8, ((t7 + TK_SPLAT(i32, (tk_i32)-32)) & TK_SPLAT(i32, 255)), t7), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_4a1da6aa8ca49dc7)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k0_joined), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), };
+void *const TK_ISA(troika_d7e9bda4b12d0219)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k0_joined), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), };
 #endif

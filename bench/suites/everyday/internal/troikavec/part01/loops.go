@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4a1da6aa8ca49dc7_16[13], *const troika_4a1da6aa8ca49dc7_32[13], *const troika_4a1da6aa8ca49dc7_64[13];
+extern void *const troika_d7e9bda4b12d0219_16[13], *const troika_d7e9bda4b12d0219_32[13], *const troika_d7e9bda4b12d0219_64[13];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4a1da6aa8ca49dc7_16[:], AVX2: C.troika_4a1da6aa8ca49dc7_32[:], AVX512: C.troika_4a1da6aa8ca49dc7_64[:]}
+	tables := abi.LoopTables{Base: C.troika_d7e9bda4b12d0219_16[:], AVX2: C.troika_d7e9bda4b12d0219_32[:], AVX512: C.troika_d7e9bda4b12d0219_64[:]}
 	tables.Next(&kernel0, "", "short", "joined")
 	tables.Next(&kernel1, "scalar", "")
 	tables.Next(&kernel2, "", "vectors4", "scalar")

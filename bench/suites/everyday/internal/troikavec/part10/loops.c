@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_fe7788905ea755ad_32[19] = {0}, *const troika_fe7788905ea755ad_64[19] = {0};
+void *const troika_93b472bf5330dc9d_32[19] = {0}, *const troika_93b472bf5330dc9d_64[19] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -108,31 +108,22 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = TK_ORIGIN(2, 4); tk_i64 t4 = TK_ORIGIN(0, 4); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(2, 4); tk_i64 t4 = TK_ORIGIN(0, 4);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
 		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t8, t5)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2)); tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t11, t5));
 		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t14, t5)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t17 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						tk_i64 t18 = tk_mul_i64(x, (tk_i64)4); vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t6, t18), TK_ALL); vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t3, t18), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t7, t18), (t19 * t20), TK_ALL); vf32 t21 = TK_LOAD(f32, f32, tk_add_i64(t9, t18), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t10, t18), (t21 * t20), TK_ALL);
-						vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t12, t18), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t13, t18), (t22 * t20), TK_ALL); vf32 t23 = TK_LOAD(f32, f32, tk_add_i64(t15, t18), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t16, t18), (t23 * t20), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
-					vf32 t25 = TK_LOAD(f32, f32, tk_add_i64(t6, t24), m); vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t3, t24), m); TK_STREAM(f32, f32, tk_add_i64(t7, t24), (t25 * t26), m);
-					vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t9, t24), m); TK_STREAM(f32, f32, tk_add_i64(t10, t24), (t27 * t26), m); vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t12, t24), m);
-					TK_STREAM(f32, f32, tk_add_i64(t13, t24), (t28 * t26), m); vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t15, t24), m); TK_STREAM(f32, f32, tk_add_i64(t16, t24), (t29 * t26), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t17 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t17);
+			do {
+				__asm__("" : "+r"(x)); tk_i64 t18 = tk_mul_i64(x, (tk_i64)4); vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t6, t18), TK_ALL); vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t3, t18), TK_ALL);
+				tk_i64 t21 = tk_add_i64(t7, t18); TK_PUT(TK_STREAM, f32, f32, t7, 0, (t19 * t20), TK_ALL); vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t9, t18), TK_ALL); tk_i64 t23 = tk_add_i64(t10, t18);
+				TK_PUT(TK_STREAM, f32, f32, t10, 0, (t22 * t20), TK_ALL); vf32 t24 = TK_LOAD(f32, f32, tk_add_i64(t12, t18), TK_ALL); tk_i64 t25 = tk_add_i64(t13, t18);
+				TK_PUT(TK_STREAM, f32, f32, t13, 0, (t24 * t20), TK_ALL); vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t15, t18), TK_ALL); tk_i64 t27 = tk_add_i64(t16, t18);
+				TK_PUT(TK_STREAM, f32, f32, t16, 0, (t26 * t20), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -268,36 +259,24 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = TK_PARAM(i64, 0); tk_i64 t4 = tk_mul_i64(t3, (tk_i64)4); tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(t3, t2)); tk_i64 t6 = TK_ORIGIN(0, 4);
-	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_i64 t4 = tk_mul_i64(t3, (tk_i64)4); tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(t3, t2)); tk_i64 t6 = TK_ORIGIN(0, 4); tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t9 = tk_add_i64(t8, t4); tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(i0, t7)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2)); tk_i64 t13 = tk_add_i64(t12, t4); tk_i64 t14 = tk_add_i64(t6, tk_mul_i64(t11, t7)); tk_i64 t15 = tk_add_i64(i0, (tk_i64)2);
 		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t15, t2)); tk_i64 t17 = tk_add_i64(t16, t4); tk_i64 t18 = tk_add_i64(t6, tk_mul_i64(t15, t7)); tk_i64 t19 = tk_add_i64(i0, (tk_i64)3);
 		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t19, t2)); tk_i64 t21 = tk_add_i64(t20, t4); tk_i64 t22 = tk_add_i64(t6, tk_mul_i64(t19, t7)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t23 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						tk_i64 t24 = tk_mul_i64(x, (tk_i64)4); vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t8, t24), TK_ALL); tk_i32 t26 = *(const tk_i32 *)t9; vi32 t27 = TK_LOAD(i32, i32, tk_add_i64(t5, t24), TK_ALL);
-						TK_STREAM(i32, i32, tk_add_i64(t10, t24), TK_MIN(i32, t25, (t27 + TK_SPLAT(i32, t26))), TK_ALL); vi32 t28 = TK_LOAD(i32, i32, tk_add_i64(t12, t24), TK_ALL); tk_i32 t29 = *(const tk_i32 *)t13;
-						TK_STREAM(i32, i32, tk_add_i64(t14, t24), TK_MIN(i32, t28, (t27 + TK_SPLAT(i32, t29))), TK_ALL); vi32 t30 = TK_LOAD(i32, i32, tk_add_i64(t16, t24), TK_ALL); tk_i32 t31 = *(const tk_i32 *)t17;
-						TK_STREAM(i32, i32, tk_add_i64(t18, t24), TK_MIN(i32, t30, (t27 + TK_SPLAT(i32, t31))), TK_ALL); vi32 t32 = TK_LOAD(i32, i32, tk_add_i64(t20, t24), TK_ALL); tk_i32 t33 = *(const tk_i32 *)t21;
-						TK_STREAM(i32, i32, tk_add_i64(t22, t24), TK_MIN(i32, t32, (t27 + TK_SPLAT(i32, t33))), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t34 = tk_mul_i64(x, (tk_i64)4);
-					vi32 t35 = TK_LOAD(i32, i32, tk_add_i64(t8, t34), m); tk_i32 t36 = *(const tk_i32 *)t9; vi32 t37 = TK_LOAD(i32, i32, tk_add_i64(t5, t34), m);
-					TK_STREAM(i32, i32, tk_add_i64(t10, t34), TK_MIN(i32, t35, (t37 + TK_SPLAT(i32, t36))), m); vi32 t38 = TK_LOAD(i32, i32, tk_add_i64(t12, t34), m); tk_i32 t39 = *(const tk_i32 *)t13;
-					TK_STREAM(i32, i32, tk_add_i64(t14, t34), TK_MIN(i32, t38, (t37 + TK_SPLAT(i32, t39))), m); vi32 t40 = TK_LOAD(i32, i32, tk_add_i64(t16, t34), m); tk_i32 t41 = *(const tk_i32 *)t17;
-					TK_STREAM(i32, i32, tk_add_i64(t18, t34), TK_MIN(i32, t40, (t37 + TK_SPLAT(i32, t41))), m); vi32 t42 = TK_LOAD(i32, i32, tk_add_i64(t20, t34), m); tk_i32 t43 = *(const tk_i32 *)t21;
-					TK_STREAM(i32, i32, tk_add_i64(t22, t34), TK_MIN(i32, t42, (t37 + TK_SPLAT(i32, t43))), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t23 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t23);
+			do {
+				__asm__("" : "+r"(x)); tk_i64 t24 = tk_mul_i64(x, (tk_i64)4); vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t8, t24), TK_ALL); tk_i32 t26 = *(const tk_i32 *)t9;
+				vi32 t27 = TK_LOAD(i32, i32, tk_add_i64(t5, t24), TK_ALL); tk_i64 t28 = tk_add_i64(t10, t24); TK_PUT(TK_STREAM, i32, i32, t10, 0, TK_MIN(i32, t25, (t27 + TK_SPLAT(i32, t26))), TK_ALL);
+				vi32 t29 = TK_LOAD(i32, i32, tk_add_i64(t12, t24), TK_ALL); tk_i32 t30 = *(const tk_i32 *)t13; tk_i64 t31 = tk_add_i64(t14, t24);
+				TK_PUT(TK_STREAM, i32, i32, t14, 0, TK_MIN(i32, t29, (t27 + TK_SPLAT(i32, t30))), TK_ALL); vi32 t32 = TK_LOAD(i32, i32, tk_add_i64(t16, t24), TK_ALL); tk_i32 t33 = *(const tk_i32 *)t17;
+				tk_i64 t34 = tk_add_i64(t18, t24); TK_PUT(TK_STREAM, i32, i32, t18, 0, TK_MIN(i32, t32, (t27 + TK_SPLAT(i32, t33))), TK_ALL); vi32 t35 = TK_LOAD(i32, i32, tk_add_i64(t20, t24), TK_ALL);
+				tk_i32 t36 = *(const tk_i32 *)t21; tk_i64 t37 = tk_add_i64(t22, t24); TK_PUT(TK_STREAM, i32, i32, t22, 0, TK_MIN(i32, t35, (t27 + TK_SPLAT(i32, t36))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -615,5 +594,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_fe7788905ea755ad)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BELOW_AVX512(TK_ISA(k7_scalar)), };
+void *const TK_ISA(troika_93b472bf5330dc9d)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BELOW_AVX512(TK_ISA(k7_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fe7788905ea755ad_16[19], *const troika_fe7788905ea755ad_32[19], *const troika_fe7788905ea755ad_64[19];
+extern void *const troika_93b472bf5330dc9d_16[19], *const troika_93b472bf5330dc9d_32[19], *const troika_93b472bf5330dc9d_64[19];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_fe7788905ea755ad_16[:], AVX2: C.troika_fe7788905ea755ad_32[:], AVX512: C.troika_fe7788905ea755ad_64[:]}
+	tables := abi.LoopTables{Base: C.troika_93b472bf5330dc9d_16[:], AVX2: C.troika_93b472bf5330dc9d_32[:], AVX512: C.troika_93b472bf5330dc9d_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "scalar", "")

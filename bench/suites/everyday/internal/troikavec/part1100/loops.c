@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_da6e3767d85b591d_32[2] = {0}, *const troika_da6e3767d85b591d_64[2] = {0};
+void *const troika_3891c0c4bd7ab730_32[2] = {0}, *const troika_3891c0c4bd7ab730_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -115,5 +115,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = tk_bits_f32(total0); *out++ = (tk_u64)total1;
 }
-void *const TK_ISA(troika_da6e3767d85b591d)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_3891c0c4bd7ab730)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part1100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_da6e3767d85b591d_16[2], *const troika_da6e3767d85b591d_32[2], *const troika_da6e3767d85b591d_64[2];
+extern void *const troika_3891c0c4bd7ab730_16[2], *const troika_3891c0c4bd7ab730_32[2], *const troika_3891c0c4bd7ab730_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_da6e3767d85b591d_16[:], AVX2: C.troika_da6e3767d85b591d_32[:], AVX512: C.troika_da6e3767d85b591d_64[:]}
+	tables := abi.LoopTables{Base: C.troika_3891c0c4bd7ab730_16[:], AVX2: C.troika_3891c0c4bd7ab730_32[:], AVX512: C.troika_3891c0c4bd7ab730_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_0465669e8bcca954_32[9] = {0}, *const troika_0465669e8bcca954_64[9] = {0};
+void *const troika_7acc93bad43c706a_32[9] = {0}, *const troika_7acc93bad43c706a_64[9] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -36,14 +36,15 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-						tk_i64 t24 = tk_add_i64(t12, x); tk_halves h24 = TK_HALF_LOAD(u8, t24); tk_i64 t25 = tk_add_i64(t14, x); tk_halves h30 = TK_HALF_LOAD(u8, t25); tk_halves h32 = h24 + h30;
-						tk_i64 t26 = tk_add_i64(t16, x); tk_halves h39 = TK_HALF_LOAD(u8, t26); tk_halves h41 = h32 + h39; tk_i64 t27 = tk_add_i64(t17, x); tk_halves h48 = TK_HALF_LOAD(u8, t27);
-						tk_halves h50 = h41 + h48; tk_i64 t28 = tk_add_i64(t18, x); tk_halves h55 = TK_HALF_LOAD(u8, t28); tk_halves h57 = h50 + h55; tk_i64 t29 = tk_add_i64(t19, x);
-						tk_halves h62 = TK_HALF_LOAD(u8, t29); tk_halves h64 = h57 + h62; tk_i64 t30 = tk_add_i64(t20, x); tk_halves h72 = TK_HALF_LOAD(u8, t30); tk_halves h74 = h64 + h72;
-						tk_i64 t31 = tk_add_i64(t21, x); tk_halves h79 = TK_HALF_LOAD(u8, t31); tk_halves h81 = h74 + h79; tk_i64 t32 = tk_add_i64(t22, x); tk_halves h86 = TK_HALF_LOAD(u8, t32);
-						tk_halves h88 = h81 + h86; tk_halves h93 = h88 * TK_HALF_SPLAT(1821); tk_halves h97 = TK_HALF_HIGH(h88, 7284) >> 0; tk_i64 t33 = tk_add_i64(t23, x); TK_HALF_STORE(u8, t33, h97);
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u16, tail && !checker) {
+						TK_SMALL_TYPES(u16); tk_i64 t24 = tk_add_i64(t12, x); vsmall s24 = TK_SMALL_LOAD(u8, t24); tk_i64 t25 = tk_add_i64(t14, x); vsmall s30 = TK_SMALL_LOAD(u8, t25); vsmall s32 = s24 + s30;
+						tk_i64 t26 = tk_add_i64(t16, x); vsmall s39 = TK_SMALL_LOAD(u8, t26); vsmall s41 = s32 + s39; tk_i64 t27 = tk_add_i64(t17, x); vsmall s48 = TK_SMALL_LOAD(u8, t27); vsmall s50 = s41 + s48;
+						tk_i64 t28 = tk_add_i64(t18, x); vsmall s55 = TK_SMALL_LOAD(u8, t28); vsmall s57 = s50 + s55; tk_i64 t29 = tk_add_i64(t19, x); vsmall s62 = TK_SMALL_LOAD(u8, t29); vsmall s64 = s57 + s62;
+						tk_i64 t30 = tk_add_i64(t20, x); vsmall s72 = TK_SMALL_LOAD(u8, t30); vsmall s74 = s64 + s72; tk_i64 t31 = tk_add_i64(t21, x); vsmall s79 = TK_SMALL_LOAD(u8, t31); vsmall s81 = s74 + s79;
+						tk_i64 t32 = tk_add_i64(t22, x); vsmall s86 = TK_SMALL_LOAD(u8, t32); vsmall s88 = s81 + s86; vsmall s93 = s88 * TK_SMALL_SPLAT(1821); vsmall s97 = TK_SMALL_HIGH(s88, 7284) >> 0;
+						tk_i64 t33 = tk_add_i64(t23, x); TK_SMALL_STORE(u8, t33, s97, stream);
+						TK_SMALL_BACK_UP(u8, t33, t24 != t33 && t25 != t33 && t26 != t33 && t27 != t33 && t28 != t33 && t29 != t33 && t30 != t33 && t31 != t33 && t32 != t33 && 1);
 					}
 #endif
 					if (tail && !checker && end - x >= TK_N) {
@@ -53,7 +54,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL); vi32 t38 = TK_LOAD(i32, u8, tk_add_i64(t18, x), TK_ALL); vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(t19, x), TK_ALL);
 							vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t20, x), TK_ALL); vi32 t41 = TK_LOAD(i32, u8, tk_add_i64(t21, x), TK_ALL); vi32 t42 = TK_LOAD(i32, u8, tk_add_i64(t22, x), TK_ALL);
 							vi32 t43 = ((((((((t34 + t35) + t36) + t37) + t38) + t39) + t40) + t41) + t42) * TK_SPLAT(i32, 1821);
-							TK_STORE(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t43, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
+							TK_STREAM(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t43, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -62,12 +63,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t18, x), m); vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t19, x), m); vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t20, x), m);
 						vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t21, x), m); vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t22, x), m);
 						vi32 t53 = ((((((((t44 + t45) + t46) + t47) + t48) + t49) + t50) + t51) + t52) * TK_SPLAT(i32, 1821);
-						TK_STORE(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t53, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
+						TK_STREAM(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t53, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
 					}
 				}
 			} while (x < hi);
 		}
 	}
+	if (stream) TK_FENCE();
 }
 #if TK_BLOCKS
 #define TK_WIDTH 4
@@ -86,34 +88,49 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u16, tail && !checker) {
+						TK_SMALL_TYPES(u16); tk_i64 t32 = tk_add_i64(t15, x); vsmall s24 = TK_SMALL_LOAD(u8, t32); tk_i64 t33 = tk_add_i64(t17, x); vsmall s30 = TK_SMALL_LOAD(u8, t33); vsmall s32 = s24 + s30;
+						tk_i64 t34 = tk_add_i64(t19, x); vsmall s39 = TK_SMALL_LOAD(u8, t34); vsmall s41 = s32 + s39; tk_i64 t35 = tk_add_i64(t20, x); vsmall s48 = TK_SMALL_LOAD(u8, t35); vsmall s50 = s41 + s48;
+						tk_i64 t36 = tk_add_i64(t21, x); vsmall s55 = TK_SMALL_LOAD(u8, t36); vsmall s57 = s50 + s55; tk_i64 t37 = tk_add_i64(t22, x); vsmall s62 = TK_SMALL_LOAD(u8, t37); vsmall s64 = s57 + s62;
+						tk_i64 t38 = tk_add_i64(t23, x); vsmall s72 = TK_SMALL_LOAD(u8, t38); vsmall s74 = s64 + s72; tk_i64 t39 = tk_add_i64(t24, x); vsmall s79 = TK_SMALL_LOAD(u8, t39); vsmall s81 = s74 + s79;
+						tk_i64 t40 = tk_add_i64(t25, x); vsmall s86 = TK_SMALL_LOAD(u8, t40); vsmall s88 = s81 + s86; vsmall s93 = s88 * TK_SMALL_SPLAT(1821); vsmall s97 = TK_SMALL_HIGH(s88, 7284) >> 0;
+						tk_i64 t41 = tk_add_i64(t27, x); TK_SMALL_STORE(u8, t41, s97, stream); vsmall s109 = s48 + s55; vsmall s111 = s109 + s62; vsmall s113 = s111 + s72; vsmall s115 = s113 + s79;
+						vsmall s117 = s115 + s86; tk_i64 t42 = tk_add_i64(t28, x); vsmall s126 = TK_SMALL_LOAD(u8, t42); vsmall s128 = s117 + s126; tk_i64 t43 = tk_add_i64(t29, x); vsmall s133 = TK_SMALL_LOAD(u8, t43);
+						vsmall s135 = s128 + s133; tk_i64 t44 = tk_add_i64(t30, x); vsmall s140 = TK_SMALL_LOAD(u8, t44); vsmall s142 = s135 + s140; vsmall s144 = s142 * TK_SMALL_SPLAT(1821);
+						vsmall s145 = TK_SMALL_HIGH(s142, 7284) >> 0; tk_i64 t45 = tk_add_i64(t31, x); TK_SMALL_STORE(u8, t45, s145, stream);
+						TK_SMALL_BACK_UP(u8, t41, t32 != t41 && t33 != t41 && t34 != t41 && t35 != t41 && t36 != t41 && t37 != t41 && t38 != t41 && t39 != t41 && t40 != t41 && t42 != t41 && t43 != t41 && t44 != t41 && t32 != t45 && t33 != t45 && t34 != t45 && t35 != t45 && t36 != t45 && t37 != t45 && t38 != t45 && t39 != t45 && t40 != t45 && t42 != t45 && t43 != t45 && t44 != t45 && 1);
+					}
+#endif
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
-							vi32 t32 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL); vi32 t33 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL); vi32 t34 = TK_LOAD(i32, u8, tk_add_i64(t19, x), TK_ALL);
-							vi32 t35 = TK_LOAD(i32, u8, tk_add_i64(t20, x), TK_ALL); vi32 t36 = TK_LOAD(i32, u8, tk_add_i64(t21, x), TK_ALL); vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(t22, x), TK_ALL);
-							vi32 t38 = TK_LOAD(i32, u8, tk_add_i64(t23, x), TK_ALL); vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(t24, x), TK_ALL); vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t25, x), TK_ALL);
-							vi32 t41 = ((((((((t32 + t33) + t34) + t35) + t36) + t37) + t38) + t39) + t40) * TK_SPLAT(i32, 1821);
-							TK_STORE(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t41, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL); vi32 t42 = TK_LOAD(i32, u8, tk_add_i64(t28, x), TK_ALL);
-							vi32 t43 = TK_LOAD(i32, u8, tk_add_i64(t29, x), TK_ALL); vi32 t44 = TK_LOAD(i32, u8, tk_add_i64(t30, x), TK_ALL);
-							vi32 t45 = ((((((((t35 + t36) + t37) + t38) + t39) + t40) + t42) + t43) + t44) * TK_SPLAT(i32, 1821);
-							TK_STORE(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t45, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
+							vi32 t46 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL); vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL); vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t19, x), TK_ALL);
+							vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t20, x), TK_ALL); vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t21, x), TK_ALL); vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t22, x), TK_ALL);
+							vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t23, x), TK_ALL); vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t24, x), TK_ALL); vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t25, x), TK_ALL);
+							vi32 t55 = ((((((((t46 + t47) + t48) + t49) + t50) + t51) + t52) + t53) + t54) * TK_SPLAT(i32, 1821);
+							TK_STREAM(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t55, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL); vi32 t56 = TK_LOAD(i32, u8, tk_add_i64(t28, x), TK_ALL);
+							vi32 t57 = TK_LOAD(i32, u8, tk_add_i64(t29, x), TK_ALL); vi32 t58 = TK_LOAD(i32, u8, tk_add_i64(t30, x), TK_ALL);
+							vi32 t59 = ((((((((t49 + t50) + t51) + t52) + t53) + t54) + t56) + t57) + t58) * TK_SPLAT(i32, 1821);
+							TK_STREAM(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t59, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); vi32 t46 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
-						vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m); vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t19, x), m); vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t20, x), m);
-						vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t21, x), m); vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t22, x), m); vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t23, x), m);
-						vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t24, x), m); vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t25, x), m);
-						vi32 t55 = ((((((((t46 + t47) + t48) + t49) + t50) + t51) + t52) + t53) + t54) * TK_SPLAT(i32, 1821);
-						TK_STORE(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t55, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m); vi32 t56 = TK_LOAD(i32, u8, tk_add_i64(t28, x), m);
-						vi32 t57 = TK_LOAD(i32, u8, tk_add_i64(t29, x), m); vi32 t58 = TK_LOAD(i32, u8, tk_add_i64(t30, x), m);
-						vi32 t59 = ((((((((t49 + t50) + t51) + t52) + t53) + t54) + t56) + t57) + t58) * TK_SPLAT(i32, 1821);
-						TK_STORE(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t59, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); vi32 t60 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
+						vi32 t61 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m); vi32 t62 = TK_LOAD(i32, u8, tk_add_i64(t19, x), m); vi32 t63 = TK_LOAD(i32, u8, tk_add_i64(t20, x), m);
+						vi32 t64 = TK_LOAD(i32, u8, tk_add_i64(t21, x), m); vi32 t65 = TK_LOAD(i32, u8, tk_add_i64(t22, x), m); vi32 t66 = TK_LOAD(i32, u8, tk_add_i64(t23, x), m);
+						vi32 t67 = TK_LOAD(i32, u8, tk_add_i64(t24, x), m); vi32 t68 = TK_LOAD(i32, u8, tk_add_i64(t25, x), m);
+						vi32 t69 = ((((((((t60 + t61) + t62) + t63) + t64) + t65) + t66) + t67) + t68) * TK_SPLAT(i32, 1821);
+						TK_STREAM(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t69, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m); vi32 t70 = TK_LOAD(i32, u8, tk_add_i64(t28, x), m);
+						vi32 t71 = TK_LOAD(i32, u8, tk_add_i64(t29, x), m); vi32 t72 = TK_LOAD(i32, u8, tk_add_i64(t30, x), m);
+						vi32 t73 = ((((((((t63 + t64) + t65) + t66) + t67) + t68) + t70) + t71) + t72) * TK_SPLAT(i32, 1821);
+						TK_STREAM(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t73, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
 					}
 				}
 			} while (x < hi);
 		}
 	}
+	if (stream) TK_FENCE();
 }
 #endif
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
@@ -398,5 +415,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	*out++ = tk_bits_f32(({ TK_LOCATE_END(f32, i32, i32, MIN, total0, total1) total0; })); *out++ = (tk_u64)total1;
 }
-void *const TK_ISA(troika_0465669e8bcca954)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), };
+void *const TK_ISA(troika_7acc93bad43c706a)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), };
 #endif

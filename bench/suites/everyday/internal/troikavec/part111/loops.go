@@ -7,7 +7,7 @@ package part111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4c45392aa6598968_16[12], *const troika_4c45392aa6598968_32[12], *const troika_4c45392aa6598968_64[12];
+extern void *const troika_b3b1fe998c8e24ee_16[12], *const troika_b3b1fe998c8e24ee_32[12], *const troika_b3b1fe998c8e24ee_64[12];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4c45392aa6598968_16[:], AVX2: C.troika_4c45392aa6598968_32[:], AVX512: C.troika_4c45392aa6598968_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b3b1fe998c8e24ee_16[:], AVX2: C.troika_b3b1fe998c8e24ee_32[:], AVX512: C.troika_b3b1fe998c8e24ee_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "scalar", "")

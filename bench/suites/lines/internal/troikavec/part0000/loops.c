@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4596b0640f08c851_32[2] = {0}, *const troika_4596b0640f08c851_64[2] = {0};
+void *const troika_d1af35a14d2b203d_32[2] = {0}, *const troika_d1af35a14d2b203d_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -115,5 +115,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_4596b0640f08c851)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
+void *const TK_ISA(troika_d1af35a14d2b203d)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
 #endif

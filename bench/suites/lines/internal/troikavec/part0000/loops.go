@@ -7,7 +7,7 @@ package part0000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4596b0640f08c851_16[2], *const troika_4596b0640f08c851_32[2], *const troika_4596b0640f08c851_64[2];
+extern void *const troika_d1af35a14d2b203d_16[2], *const troika_d1af35a14d2b203d_32[2], *const troika_d1af35a14d2b203d_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4596b0640f08c851_16[:], AVX2: C.troika_4596b0640f08c851_32[:], AVX512: C.troika_4596b0640f08c851_64[:]}
+	tables := abi.LoopTables{Base: C.troika_d1af35a14d2b203d_16[:], AVX2: C.troika_d1af35a14d2b203d_32[:], AVX512: C.troika_d1af35a14d2b203d_64[:]}
 	tables.Next(&kernel0, "", "in_order")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_d1d4ff681fffad04_32[3] = {0}, *const troika_d1d4ff681fffad04_64[3] = {0};
+void *const troika_8e39d0c1911d9ca1_32[3] = {0}, *const troika_8e39d0c1911d9ca1_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -196,5 +196,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_d1d4ff681fffad04)[] = { TK_BLOCKED(TK_ISA(k0_carried)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_8e39d0c1911d9ca1)[] = { TK_BLOCKED(TK_ISA(k0_carried)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part0001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_d1d4ff681fffad04_16[3], *const troika_d1d4ff681fffad04_32[3], *const troika_d1d4ff681fffad04_64[3];
+extern void *const troika_8e39d0c1911d9ca1_16[3], *const troika_8e39d0c1911d9ca1_32[3], *const troika_8e39d0c1911d9ca1_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_d1d4ff681fffad04_16[:], AVX2: C.troika_d1d4ff681fffad04_32[:], AVX512: C.troika_d1d4ff681fffad04_64[:]}
+	tables := abi.LoopTables{Base: C.troika_8e39d0c1911d9ca1_16[:], AVX2: C.troika_8e39d0c1911d9ca1_32[:], AVX512: C.troika_8e39d0c1911d9ca1_64[:]}
 	tables.Next(&kernel0, "carried", "scalar", "")
 }

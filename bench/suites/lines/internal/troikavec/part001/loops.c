@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_2d9443dc40a32fab_32[2] = {0}, *const troika_2d9443dc40a32fab_64[2] = {0};
+void *const troika_0f30f5bf094b8a3c_32[2] = {0}, *const troika_0f30f5bf094b8a3c_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -128,5 +128,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_2d9443dc40a32fab)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
+void *const TK_ISA(troika_0f30f5bf094b8a3c)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2d9443dc40a32fab_16[2], *const troika_2d9443dc40a32fab_32[2], *const troika_2d9443dc40a32fab_64[2];
+extern void *const troika_0f30f5bf094b8a3c_16[2], *const troika_0f30f5bf094b8a3c_32[2], *const troika_0f30f5bf094b8a3c_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_2d9443dc40a32fab_16[:], AVX2: C.troika_2d9443dc40a32fab_32[:], AVX512: C.troika_2d9443dc40a32fab_64[:]}
+	tables := abi.LoopTables{Base: C.troika_0f30f5bf094b8a3c_16[:], AVX2: C.troika_0f30f5bf094b8a3c_32[:], AVX512: C.troika_0f30f5bf094b8a3c_64[:]}
 	tables.Next(&kernel0, "", "in_order")
 }

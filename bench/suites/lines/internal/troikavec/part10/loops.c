@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_1f250e6335536f2e_32[6] = {0}, *const troika_1f250e6335536f2e_64[6] = {0};
+void *const troika_3da5f4f49e46b665_32[6] = {0}, *const troika_3da5f4f49e46b665_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -413,5 +413,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_1f250e6335536f2e)[] = { TK_BLOCKED(TK_ISA(k0_strips)), TK_BLOCKED(TK_ISA(k0_carried)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), };
+void *const TK_ISA(troika_3da5f4f49e46b665)[] = { TK_BLOCKED(TK_ISA(k0_strips)), TK_BLOCKED(TK_ISA(k0_carried)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1f250e6335536f2e_16[6], *const troika_1f250e6335536f2e_32[6], *const troika_1f250e6335536f2e_64[6];
+extern void *const troika_3da5f4f49e46b665_16[6], *const troika_3da5f4f49e46b665_32[6], *const troika_3da5f4f49e46b665_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1f250e6335536f2e_16[:], AVX2: C.troika_1f250e6335536f2e_32[:], AVX512: C.troika_1f250e6335536f2e_64[:]}
+	tables := abi.LoopTables{Base: C.troika_3da5f4f49e46b665_16[:], AVX2: C.troika_3da5f4f49e46b665_32[:], AVX512: C.troika_3da5f4f49e46b665_64[:]}
 	tables.Next(&kernel0, "strips", "carried", "", "short")
 	tables.Next(&kernel1, "", "in_order")
 }

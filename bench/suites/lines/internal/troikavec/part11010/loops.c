@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_6d1a6eb883667218_32[2] = {0}, *const troika_6d1a6eb883667218_64[2] = {0};
+void *const troika_b43f3c6c1d943299_32[2] = {0}, *const troika_b43f3c6c1d943299_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -115,5 +115,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_6d1a6eb883667218)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
+void *const TK_ISA(troika_b43f3c6c1d943299)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part11010
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_6d1a6eb883667218_16[2], *const troika_6d1a6eb883667218_32[2], *const troika_6d1a6eb883667218_64[2];
+extern void *const troika_b43f3c6c1d943299_16[2], *const troika_b43f3c6c1d943299_32[2], *const troika_b43f3c6c1d943299_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_6d1a6eb883667218_16[:], AVX2: C.troika_6d1a6eb883667218_32[:], AVX512: C.troika_6d1a6eb883667218_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b43f3c6c1d943299_16[:], AVX2: C.troika_b43f3c6c1d943299_32[:], AVX512: C.troika_b43f3c6c1d943299_64[:]}
 	tables.Next(&kernel0, "", "in_order")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_c6bca4bd03ca104e_32[6] = {0}, *const troika_c6bca4bd03ca104e_64[6] = {0};
+void *const troika_ace2e320465e8f0c_32[6] = {0}, *const troika_ace2e320465e8f0c_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -419,5 +419,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_c6bca4bd03ca104e)[] = { TK_BLOCKED(TK_ISA(k0_strips)), TK_BLOCKED(TK_ISA(k0_carried)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), };
+void *const TK_ISA(troika_ace2e320465e8f0c)[] = { TK_BLOCKED(TK_ISA(k0_strips)), TK_BLOCKED(TK_ISA(k0_carried)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e2c419524c2508eb_32[3] = {0}, *const troika_e2c419524c2508eb_64[3] = {0};
+void *const troika_2d9f2017df4577af_32[3] = {0}, *const troika_2d9f2017df4577af_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -59,10 +59,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 2); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(2, 8); tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
-	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8); tk_i64 t4 = TK_ORIGIN(1, 8); tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8); tk_i64 t7 = TK_ORIGIN(0, 8); tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(2, 8); tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8); tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8); tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)-1); tk_i64 t12 = tk_add_i64(t4, tk_mul_i64(t11, t5)); tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(i0, t5));
 		tk_i64 t14 = tk_add_i64(t7, tk_mul_i64(i0, t8)); tk_i64 t15 = tk_add_i64(t7, tk_mul_i64(t11, t8)); tk_i64 t16 = tk_add_i64(i0, (tk_i64)1); tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(t16, t2));
@@ -72,28 +71,17 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t25 = tk_mul_i64(i1, t9); tk_i64 t26 = tk_add_i64(t14, t25); tk_i64 t27 = tk_add_i64(t15, t25); tk_i64 t28 = tk_add_i64(t17, t20); tk_i64 t29 = tk_add_i64(t18, t22);
 			tk_i64 t30 = tk_add_i64(t19, t25); tk_i64 x = lo2, hi = hi2;
 			do {
-				tk_i64 start = x, end = hi; tk_i64 t31 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t31 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
-						do {
-							tk_i64 t32 = tk_mul_i64(x, (tk_i64)8); tk_i64 t33 = tk_add_i64(t21, t32); vf64 t34 = TK_LOAD(f64, f64, t33, TK_ALL); vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t23, t32), TK_ALL);
-							vf64 t36 = 0x1p+00 / (0x1p+00 + (t34 * (0x1p+01 - t35))); tk_i64 t37 = tk_add_i64(t24, t32); TK_STORE(f64, f64, t37, (t34 * t36), TK_ALL); tk_i64 t38 = tk_add_i64(t26, t32);
-							vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL); vf64 t40 = TK_LOAD(f64, f64, t33, TK_ALL); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t27, t32), TK_ALL);
-							TK_STORE(f64, f64, t38, ((t39 + (t40 * t41)) * t36), TK_ALL); tk_i64 t42 = tk_add_i64(t28, t32); vf64 t43 = TK_LOAD(f64, f64, t42, TK_ALL); vf64 t44 = TK_LOAD(f64, f64, t37, TK_ALL);
-							vf64 t45 = 0x1p+00 / (0x1p+00 + (t43 * (0x1p+01 - t44))); TK_STORE(f64, f64, tk_add_i64(t29, t32), (t43 * t45), TK_ALL); tk_i64 t46 = tk_add_i64(t30, t32);
-							vf64 t47 = TK_LOAD(f64, f64, t46, TK_ALL); vf64 t48 = TK_LOAD(f64, f64, t42, TK_ALL); vf64 t49 = TK_LOAD(f64, f64, t38, TK_ALL); TK_STORE(f64, f64, t46, ((t47 + (t48 * t49)) * t45), TK_ALL);
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t50 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t51 = tk_add_i64(t21, t50); vf64 t52 = TK_LOAD(f64, f64, t51, m); vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t23, t50), m); vf64 t54 = 0x1p+00 / (0x1p+00 + (t52 * (0x1p+01 - t53)));
-						tk_i64 t55 = tk_add_i64(t24, t50); TK_STORE(f64, f64, t55, (t52 * t54), m); tk_i64 t56 = tk_add_i64(t26, t50); vf64 t57 = TK_LOAD(f64, f64, t56, m); vf64 t58 = TK_LOAD(f64, f64, t51, m);
-						vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t27, t50), m); TK_STORE(f64, f64, t56, ((t57 + (t58 * t59)) * t54), m); tk_i64 t60 = tk_add_i64(t28, t50); vf64 t61 = TK_LOAD(f64, f64, t60, m);
-						vf64 t62 = TK_LOAD(f64, f64, t55, m); vf64 t63 = 0x1p+00 / (0x1p+00 + (t61 * (0x1p+01 - t62))); TK_STORE(f64, f64, tk_add_i64(t29, t50), (t61 * t63), m); tk_i64 t64 = tk_add_i64(t30, t50);
-						vf64 t65 = TK_LOAD(f64, f64, t64, m); vf64 t66 = TK_LOAD(f64, f64, t60, m); vf64 t67 = TK_LOAD(f64, f64, t56, m); TK_STORE(f64, f64, t64, ((t65 + (t66 * t67)) * t63), m);
-					}
-				}
+				tk_i64 start = x, end = hi; tk_i64 t31 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t31);
+				do {
+					__asm__("" : "+r"(x)); tk_i64 t32 = tk_mul_i64(x, (tk_i64)8); tk_i64 t33 = tk_add_i64(t21, t32); vf64 t34 = TK_LOAD(f64, f64, t33, TK_ALL);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t23, t32), TK_ALL); vf64 t36 = 0x1p+00 / (0x1p+00 + (t34 * (0x1p+01 - t35))); tk_i64 t37 = tk_add_i64(t24, t32);
+					TK_PUT(TK_STORE, f64, f64, t24, 0, (t34 * t36), TK_ALL); tk_i64 t38 = tk_add_i64(t26, t32); vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL); vf64 t40 = TK_LOAD(f64, f64, t33, TK_ALL);
+					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t27, t32), TK_ALL); TK_PUT(TK_STORE, f64, f64, t26, 0, ((t39 + (t40 * t41)) * t36), TK_ALL); tk_i64 t42 = tk_add_i64(t28, t32);
+					vf64 t43 = TK_LOAD(f64, f64, t42, TK_ALL); vf64 t44 = TK_LOAD(f64, f64, t37, TK_ALL); vf64 t45 = 0x1p+00 / (0x1p+00 + (t43 * (0x1p+01 - t44))); tk_i64 t46 = tk_add_i64(t29, t32);
+					TK_PUT(TK_STORE, f64, f64, t29, 0, (t43 * t45), TK_ALL); tk_i64 t47 = tk_add_i64(t30, t32); vf64 t48 = TK_LOAD(f64, f64, t47, TK_ALL); vf64 t49 = TK_LOAD(f64, f64, t42, TK_ALL);
+					vf64 t50 = TK_LOAD(f64, f64, t38, TK_ALL); TK_PUT(TK_STORE, f64, f64, t30, 0, ((t48 + (t49 * t50)) * t45), TK_ALL);
+				} while ((x += TK_N) < end);
+				x = end;
 			} while (x < hi);
 		}
 	}
@@ -174,5 +162,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_e2c419524c2508eb)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ISA(k0_in_order), };
+void *const TK_ISA(troika_2d9f2017df4577af)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ISA(k0_in_order), };
 #endif

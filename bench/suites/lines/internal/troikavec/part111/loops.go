@@ -7,7 +7,7 @@ package part111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e2c419524c2508eb_16[3], *const troika_e2c419524c2508eb_32[3], *const troika_e2c419524c2508eb_64[3];
+extern void *const troika_2d9f2017df4577af_16[3], *const troika_2d9f2017df4577af_32[3], *const troika_2d9f2017df4577af_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e2c419524c2508eb_16[:], AVX2: C.troika_e2c419524c2508eb_32[:], AVX512: C.troika_e2c419524c2508eb_64[:]}
+	tables := abi.LoopTables{Base: C.troika_2d9f2017df4577af_16[:], AVX2: C.troika_2d9f2017df4577af_32[:], AVX512: C.troika_2d9f2017df4577af_64[:]}
 	tables.Next(&kernel0, "rows2", "", "in_order")
 }

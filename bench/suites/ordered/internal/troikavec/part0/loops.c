@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_9f28eb21657a3440_32[7] = {0}, *const troika_9f28eb21657a3440_64[7] = {0};
+void *const troika_695b44eb0f8ba1da_32[7] = {0}, *const troika_695b44eb0f8ba1da_64[7] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -204,5 +204,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue; TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 	}
 }
-void *const TK_ISA(troika_9f28eb21657a3440)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_in_order), };
+void *const TK_ISA(troika_695b44eb0f8ba1da)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9f28eb21657a3440_16[7], *const troika_9f28eb21657a3440_32[7], *const troika_9f28eb21657a3440_64[7];
+extern void *const troika_695b44eb0f8ba1da_16[7], *const troika_695b44eb0f8ba1da_32[7], *const troika_695b44eb0f8ba1da_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_9f28eb21657a3440_16[:], AVX2: C.troika_9f28eb21657a3440_32[:], AVX512: C.troika_9f28eb21657a3440_64[:]}
+	tables := abi.LoopTables{Base: C.troika_695b44eb0f8ba1da_16[:], AVX2: C.troika_695b44eb0f8ba1da_32[:], AVX512: C.troika_695b44eb0f8ba1da_64[:]}
 	tables.Next(&kernel0, "scalar", "", "in_order")
 	tables.Next(&kernel1, "", "vectors4", "scalar", "in_order")
 }

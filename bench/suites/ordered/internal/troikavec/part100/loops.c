@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_77290cfa00ae1ed4_32[4] = {0}, *const troika_77290cfa00ae1ed4_64[4] = {0};
+void *const troika_6af522c4e0f46daf_32[4] = {0}, *const troika_6af522c4e0f46daf_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -151,5 +151,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_77290cfa00ae1ed4)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k0_diagonals), TK_ISA(k1_plain), };
+void *const TK_ISA(troika_6af522c4e0f46daf)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k0_diagonals), TK_ISA(k1_plain), };
 #endif

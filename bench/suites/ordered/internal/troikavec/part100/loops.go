@@ -7,7 +7,7 @@ package part100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_77290cfa00ae1ed4_16[4], *const troika_77290cfa00ae1ed4_32[4], *const troika_77290cfa00ae1ed4_64[4];
+extern void *const troika_6af522c4e0f46daf_16[4], *const troika_6af522c4e0f46daf_32[4], *const troika_6af522c4e0f46daf_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_77290cfa00ae1ed4_16[:], AVX2: C.troika_77290cfa00ae1ed4_32[:], AVX512: C.troika_77290cfa00ae1ed4_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6af522c4e0f46daf_16[:], AVX2: C.troika_6af522c4e0f46daf_32[:], AVX512: C.troika_6af522c4e0f46daf_64[:]}
 	tables.Next(&kernel0, "", "in_order", "diagonals")
 	tables.Next(&kernel1, "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e8b29e97095598be_32[9] = {0}, *const troika_e8b29e97095598be_64[9] = {0};
+void *const troika_4b2453b9b9e83a3b_32[9] = {0}, *const troika_4b2453b9b9e83a3b_64[9] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -267,5 +267,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue; TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 	}
 }
-void *const TK_ISA(troika_e8b29e97095598be)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k0_diagonals), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k2_in_order), };
+void *const TK_ISA(troika_4b2453b9b9e83a3b)[] = { TK_ISA(k0_plain), TK_ISA(k0_in_order), TK_ISA(k0_diagonals), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k2_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e8b29e97095598be_16[9], *const troika_e8b29e97095598be_32[9], *const troika_e8b29e97095598be_64[9];
+extern void *const troika_4b2453b9b9e83a3b_16[9], *const troika_4b2453b9b9e83a3b_32[9], *const troika_4b2453b9b9e83a3b_64[9];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e8b29e97095598be_16[:], AVX2: C.troika_e8b29e97095598be_32[:], AVX512: C.troika_e8b29e97095598be_64[:]}
+	tables := abi.LoopTables{Base: C.troika_4b2453b9b9e83a3b_16[:], AVX2: C.troika_4b2453b9b9e83a3b_32[:], AVX512: C.troika_4b2453b9b9e83a3b_64[:]}
 	tables.Next(&kernel0, "", "in_order", "diagonals")
 	tables.Next(&kernel1, "scalar", "", "in_order")
 	tables.Next(&kernel2, "scalar", "", "in_order")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_1cd88bf62b5455d9_32[3] = {0}, *const troika_1cd88bf62b5455d9_64[3] = {0};
+void *const troika_de8e0f29346ae3a7_32[3] = {0}, *const troika_de8e0f29346ae3a7_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -66,5 +66,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue; TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 	}
 }
-void *const TK_ISA(troika_1cd88bf62b5455d9)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k0_in_order), };
+void *const TK_ISA(troika_de8e0f29346ae3a7)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k0_in_order), };
 #endif

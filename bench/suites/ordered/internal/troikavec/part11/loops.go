@@ -7,7 +7,7 @@ package part11
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1cd88bf62b5455d9_16[3], *const troika_1cd88bf62b5455d9_32[3], *const troika_1cd88bf62b5455d9_64[3];
+extern void *const troika_de8e0f29346ae3a7_16[3], *const troika_de8e0f29346ae3a7_32[3], *const troika_de8e0f29346ae3a7_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1cd88bf62b5455d9_16[:], AVX2: C.troika_1cd88bf62b5455d9_32[:], AVX512: C.troika_1cd88bf62b5455d9_64[:]}
+	tables := abi.LoopTables{Base: C.troika_de8e0f29346ae3a7_16[:], AVX2: C.troika_de8e0f29346ae3a7_32[:], AVX512: C.troika_de8e0f29346ae3a7_64[:]}
 	tables.Next(&kernel0, "scalar", "", "in_order")
 }

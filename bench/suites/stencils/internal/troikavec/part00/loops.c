@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_df8bd3b0bfb458cc_32[7] = {0}, *const troika_df8bd3b0bfb458cc_64[7] = {0};
+void *const troika_ef78c7c8d770f889_32[7] = {0}, *const troika_ef78c7c8d770f889_64[7] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -83,49 +83,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = TK_ORIGIN(0, 4); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t6 = tk_add_i64(i0, (tk_i64)1); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(t6, t2));
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t10 = tk_add_i64(i0, (tk_i64)2); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
 		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t6, t4)); tk_i64 t13 = tk_add_i64(i0, (tk_i64)3); tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2)); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t10, t4));
 		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f32, w0, t5, 0, 1, 1); TK_WINDOW(f32, w1, t7, 0, 1, 1); TK_WINDOW(f32, w2, t8, 0, 1, 1); TK_WINDOW(f32, w3, t11, 0, 1, 1);
-					TK_WINDOW(f32, w4, t14, 0, 1, 1); TK_WINDOW(f32, w5, t16, 0, 1, 1);
-					do {
-						TK_ADVANCE(f32, w5, t16, 0, 1, 1); TK_ADVANCE(f32, w4, t14, 0, 1, 1); TK_ADVANCE(f32, w3, t11, 0, 1, 1); TK_ADVANCE(f32, w2, t8, 0, 1, 1); TK_ADVANCE(f32, w1, t7, 0, 1, 1);
-						TK_ADVANCE(f32, w0, t5, 0, 1, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)4); tk_i64 t20 = tk_add_i64(t5, t19); vf32 t21 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1);
-						vf32 t22 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1); tk_i64 t23 = tk_add_i64(t7, t19); vf32 t24 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)-4), -1);
-						vf32 t25 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)4), 1); vf32 t26 = TK_PEEK(f32, w0, t20, 0); tk_i64 t27 = tk_add_i64(t8, t19); vf32 t28 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)-4), -1);
-						vf32 t29 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)4), 1); vf32 t30 = TK_PEEK(f32, w1, t23, 0); vf32 t31 = TK_PEEK(f32, w2, t27, 0);
-						vf32 t32 = ((0x1p-02f * t31) + (0x1p-03f * (((t26 + t28) + t29) + t30))) + (0x1p-04f * (((t21 + t22) + t24) + t25)); TK_STREAM(f32, f32, tk_add_i64(t9, t19), t32, TK_ALL);
-						tk_i64 t33 = tk_add_i64(t11, t19); vf32 t34 = TK_PEEK(f32, w3, tk_add_i64(t33, (tk_i64)-4), -1); vf32 t35 = TK_PEEK(f32, w3, tk_add_i64(t33, (tk_i64)4), 1); vf32 t36 = TK_PEEK(f32, w3, t33, 0);
-						vf32 t37 = ((0x1p-02f * t30) + (0x1p-03f * (((t31 + t24) + t25) + t36))) + (0x1p-04f * (((t28 + t29) + t34) + t35)); TK_STREAM(f32, f32, tk_add_i64(t12, t19), t37, TK_ALL);
-						tk_i64 t38 = tk_add_i64(t14, t19); vf32 t39 = TK_PEEK(f32, w4, tk_add_i64(t38, (tk_i64)-4), -1); vf32 t40 = TK_PEEK(f32, w4, tk_add_i64(t38, (tk_i64)4), 1); vf32 t41 = TK_PEEK(f32, w4, t38, 0);
-						vf32 t42 = ((0x1p-02f * t36) + (0x1p-03f * (((t30 + t34) + t35) + t41))) + (0x1p-04f * (((t24 + t25) + t39) + t40)); TK_STREAM(f32, f32, tk_add_i64(t15, t19), t42, TK_ALL);
-						tk_i64 t43 = tk_add_i64(t16, t19); vf32 t44 = TK_PEEK(f32, w5, tk_add_i64(t43, (tk_i64)-4), -1); vf32 t45 = TK_PEEK(f32, w5, tk_add_i64(t43, (tk_i64)4), 1); vf32 t46 = TK_PEEK(f32, w5, t43, 0);
-						vf32 t47 = ((0x1p-02f * t41) + (0x1p-03f * (((t36 + t39) + t40) + t46))) + (0x1p-04f * (((t34 + t35) + t44) + t45)); TK_STREAM(f32, f32, tk_add_i64(t17, t19), t47, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t48 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t49 = tk_add_i64(t5, t48); vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t49, (tk_i64)-4), m); vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t49, (tk_i64)4), m); tk_i64 t52 = tk_add_i64(t7, t48);
-					vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)-4), m); vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)4), m); vf32 t55 = TK_LOAD(f32, f32, t49, m); tk_i64 t56 = tk_add_i64(t8, t48);
-					vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t56, (tk_i64)-4), m); vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t56, (tk_i64)4), m); vf32 t59 = TK_LOAD(f32, f32, t52, m);
-					vf32 t60 = TK_LOAD(f32, f32, t56, m); vf32 t61 = ((0x1p-02f * t60) + (0x1p-03f * (((t55 + t57) + t58) + t59))) + (0x1p-04f * (((t50 + t51) + t53) + t54));
-					TK_STREAM(f32, f32, tk_add_i64(t9, t48), t61, m); tk_i64 t62 = tk_add_i64(t11, t48); vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)-4), m);
-					vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)4), m); vf32 t65 = TK_LOAD(f32, f32, t62, m);
-					vf32 t66 = ((0x1p-02f * t59) + (0x1p-03f * (((t60 + t53) + t54) + t65))) + (0x1p-04f * (((t57 + t58) + t63) + t64)); TK_STREAM(f32, f32, tk_add_i64(t12, t48), t66, m);
-					tk_i64 t67 = tk_add_i64(t14, t48); vf32 t68 = TK_LOAD(f32, f32, tk_add_i64(t67, (tk_i64)-4), m); vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t67, (tk_i64)4), m); vf32 t70 = TK_LOAD(f32, f32, t67, m);
-					vf32 t71 = ((0x1p-02f * t65) + (0x1p-03f * (((t59 + t63) + t64) + t70))) + (0x1p-04f * (((t53 + t54) + t68) + t69)); TK_STREAM(f32, f32, tk_add_i64(t15, t48), t71, m);
-					tk_i64 t72 = tk_add_i64(t16, t48); vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m); vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m); vf32 t75 = TK_LOAD(f32, f32, t72, m);
-					vf32 t76 = ((0x1p-02f * t70) + (0x1p-03f * (((t65 + t68) + t69) + t75))) + (0x1p-04f * (((t63 + t64) + t73) + t74)); TK_STREAM(f32, f32, tk_add_i64(t17, t48), t76, m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t18); TK_WINDOW(f32, w0, t5, 0, 1, 1); TK_WINDOW(f32, w1, t7, 0, 1, 1);
+			TK_WINDOW(f32, w2, t8, 0, 1, 1); TK_WINDOW(f32, w3, t11, 0, 1, 1); TK_WINDOW(f32, w4, t14, 0, 1, 1); TK_WINDOW(f32, w5, t16, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f32, w5, t16, 0, 1, 1); TK_ADVANCE(f32, w4, t14, 0, 1, 1); TK_ADVANCE(f32, w3, t11, 0, 1, 1); TK_ADVANCE(f32, w2, t8, 0, 1, 1); TK_ADVANCE(f32, w1, t7, 0, 1, 1);
+				TK_ADVANCE(f32, w0, t5, 0, 1, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)4); tk_i64 t20 = tk_add_i64(t5, t19); vf32 t21 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1);
+				vf32 t22 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1); tk_i64 t23 = tk_add_i64(t7, t19); vf32 t24 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)-4), -1);
+				vf32 t25 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)4), 1); vf32 t26 = TK_PEEK(f32, w0, t20, 0); tk_i64 t27 = tk_add_i64(t8, t19); vf32 t28 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)-4), -1);
+				vf32 t29 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)4), 1); vf32 t30 = TK_PEEK(f32, w1, t23, 0); vf32 t31 = TK_PEEK(f32, w2, t27, 0);
+				vf32 t32 = ((0x1p-02f * t31) + (0x1p-03f * (((t26 + t28) + t29) + t30))) + (0x1p-04f * (((t21 + t22) + t24) + t25)); tk_i64 t33 = tk_add_i64(t9, t19);
+				TK_PUT(TK_STREAM, f32, f32, t9, 0, t32, TK_ALL); tk_i64 t34 = tk_add_i64(t11, t19); vf32 t35 = TK_PEEK(f32, w3, tk_add_i64(t34, (tk_i64)-4), -1);
+				vf32 t36 = TK_PEEK(f32, w3, tk_add_i64(t34, (tk_i64)4), 1); vf32 t37 = TK_PEEK(f32, w3, t34, 0);
+				vf32 t38 = ((0x1p-02f * t30) + (0x1p-03f * (((t31 + t24) + t25) + t37))) + (0x1p-04f * (((t28 + t29) + t35) + t36)); tk_i64 t39 = tk_add_i64(t12, t19);
+				TK_PUT(TK_STREAM, f32, f32, t12, 0, t38, TK_ALL); tk_i64 t40 = tk_add_i64(t14, t19); vf32 t41 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)-4), -1);
+				vf32 t42 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)4), 1); vf32 t43 = TK_PEEK(f32, w4, t40, 0);
+				vf32 t44 = ((0x1p-02f * t37) + (0x1p-03f * (((t30 + t35) + t36) + t43))) + (0x1p-04f * (((t24 + t25) + t41) + t42)); tk_i64 t45 = tk_add_i64(t15, t19);
+				TK_PUT(TK_STREAM, f32, f32, t15, 0, t44, TK_ALL); tk_i64 t46 = tk_add_i64(t16, t19); vf32 t47 = TK_PEEK(f32, w5, tk_add_i64(t46, (tk_i64)-4), -1);
+				vf32 t48 = TK_PEEK(f32, w5, tk_add_i64(t46, (tk_i64)4), 1); vf32 t49 = TK_PEEK(f32, w5, t46, 0);
+				vf32 t50 = ((0x1p-02f * t43) + (0x1p-03f * (((t37 + t41) + t42) + t49))) + (0x1p-04f * (((t35 + t36) + t47) + t48)); tk_i64 t51 = tk_add_i64(t17, t19);
+				TK_PUT(TK_STREAM, f32, f32, t17, 0, t50, TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -184,8 +170,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(2, 8); tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(1, 8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(1, 8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(i0, t6));
 		tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t6)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)1); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
@@ -193,36 +179,21 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t15, t4)); tk_i64 t18 = tk_add_i64(t5, tk_mul_i64(t15, t6)); tk_i64 t19 = tk_add_i64(i0, (tk_i64)3); tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t19, t2));
 		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t19, t4)); tk_i64 t22 = tk_add_i64(t5, tk_mul_i64(t19, t6)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t23 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N); TK_WINDOW(f64, w0, t8, 0, 1, 0); TK_WINDOW(f64, w1, t13, 0, 1, 0); TK_WINDOW(f64, w2, t17, 0, 1, 0); TK_WINDOW(f64, w3, t21, 0, 1, 0);
-					do {
-						TK_ADVANCE(f64, w3, t21, 0, 1, 0); TK_ADVANCE(f64, w2, t17, 0, 1, 0); TK_ADVANCE(f64, w1, t13, 0, 1, 0); TK_ADVANCE(f64, w0, t8, 0, 1, 0); tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t25 = tk_add_i64(t7, t24); vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL); tk_i64 t27 = tk_add_i64(t8, t24); vf64 t28 = TK_PEEK(f64, w0, t27, 0);
-						vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t27, (tk_i64)-8), -1); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t9, t24), TK_ALL); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t10, t24), TK_ALL);
-						TK_STORE(f64, f64, t25, (t26 + (0x1p-01 * (((t28 - t29) - t30) + t31))), TK_ALL); tk_i64 t32 = tk_add_i64(t12, t24); vf64 t33 = TK_LOAD(f64, f64, t32, TK_ALL); tk_i64 t34 = tk_add_i64(t13, t24);
-						vf64 t35 = TK_PEEK(f64, w1, t34, 0); vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t34, (tk_i64)-8), -1); vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t14, t24), TK_ALL);
-						TK_STORE(f64, f64, t32, (t33 + (0x1p-01 * (((t35 - t36) - t37) + t30))), TK_ALL); tk_i64 t38 = tk_add_i64(t16, t24); vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL); tk_i64 t40 = tk_add_i64(t17, t24);
-						vf64 t41 = TK_PEEK(f64, w2, t40, 0); vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t40, (tk_i64)-8), -1); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t18, t24), TK_ALL);
-						TK_STORE(f64, f64, t38, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t37))), TK_ALL); tk_i64 t44 = tk_add_i64(t20, t24); vf64 t45 = TK_LOAD(f64, f64, t44, TK_ALL); tk_i64 t46 = tk_add_i64(t21, t24);
-						vf64 t47 = TK_PEEK(f64, w3, t46, 0); vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1); vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t22, t24), TK_ALL);
-						TK_STORE(f64, f64, t44, (t45 + (0x1p-01 * (((t47 - t48) - t49) + t43))), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t50 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t51 = tk_add_i64(t7, t50); vf64 t52 = TK_LOAD(f64, f64, t51, m); tk_i64 t53 = tk_add_i64(t8, t50); vf64 t54 = TK_LOAD(f64, f64, t53, m);
-					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t9, t50), m); vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t10, t50), m);
-					TK_STORE(f64, f64, t51, (t52 + (0x1p-01 * (((t54 - t55) - t56) + t57))), m); tk_i64 t58 = tk_add_i64(t12, t50); vf64 t59 = TK_LOAD(f64, f64, t58, m); tk_i64 t60 = tk_add_i64(t13, t50);
-					vf64 t61 = TK_LOAD(f64, f64, t60, m); vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)-8), m); vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t14, t50), m);
-					TK_STORE(f64, f64, t58, (t59 + (0x1p-01 * (((t61 - t62) - t63) + t56))), m); tk_i64 t64 = tk_add_i64(t16, t50); vf64 t65 = TK_LOAD(f64, f64, t64, m); tk_i64 t66 = tk_add_i64(t17, t50);
-					vf64 t67 = TK_LOAD(f64, f64, t66, m); vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t66, (tk_i64)-8), m); vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t18, t50), m);
-					TK_STORE(f64, f64, t64, (t65 + (0x1p-01 * (((t67 - t68) - t69) + t63))), m); tk_i64 t70 = tk_add_i64(t20, t50); vf64 t71 = TK_LOAD(f64, f64, t70, m); tk_i64 t72 = tk_add_i64(t21, t50);
-					vf64 t73 = TK_LOAD(f64, f64, t72, m); vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)-8), m); vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t22, t50), m);
-					TK_STORE(f64, f64, t70, (t71 + (0x1p-01 * (((t73 - t74) - t75) + t69))), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t23 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t23); TK_WINDOW(f64, w0, t8, 0, 1, 0); TK_WINDOW(f64, w1, t13, 0, 1, 0);
+			TK_WINDOW(f64, w2, t17, 0, 1, 0); TK_WINDOW(f64, w3, t21, 0, 1, 0);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t21, 0, 1, 0); TK_ADVANCE(f64, w2, t17, 0, 1, 0); TK_ADVANCE(f64, w1, t13, 0, 1, 0); TK_ADVANCE(f64, w0, t8, 0, 1, 0);
+				tk_i64 t24 = tk_mul_i64(x, (tk_i64)8); tk_i64 t25 = tk_add_i64(t7, t24); vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL); tk_i64 t27 = tk_add_i64(t8, t24); vf64 t28 = TK_PEEK(f64, w0, t27, 0);
+				vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t27, (tk_i64)-8), -1); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t9, t24), TK_ALL); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t10, t24), TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t7, 0, (t26 + (0x1p-01 * (((t28 - t29) - t30) + t31))), TK_ALL); tk_i64 t32 = tk_add_i64(t12, t24); vf64 t33 = TK_LOAD(f64, f64, t32, TK_ALL);
+				tk_i64 t34 = tk_add_i64(t13, t24); vf64 t35 = TK_PEEK(f64, w1, t34, 0); vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t34, (tk_i64)-8), -1); vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t14, t24), TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t12, 0, (t33 + (0x1p-01 * (((t35 - t36) - t37) + t30))), TK_ALL); tk_i64 t38 = tk_add_i64(t16, t24); vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL);
+				tk_i64 t40 = tk_add_i64(t17, t24); vf64 t41 = TK_PEEK(f64, w2, t40, 0); vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t40, (tk_i64)-8), -1); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t18, t24), TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t16, 0, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t37))), TK_ALL); tk_i64 t44 = tk_add_i64(t20, t24); vf64 t45 = TK_LOAD(f64, f64, t44, TK_ALL);
+				tk_i64 t46 = tk_add_i64(t21, t24); vf64 t47 = TK_PEEK(f64, w3, t46, 0); vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1); vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t22, t24), TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t20, 0, (t45 + (0x1p-01 * (((t47 - t48) - t49) + t43))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 }
@@ -247,5 +218,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_df8bd3b0bfb458cc)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
+void *const TK_ISA(troika_ef78c7c8d770f889)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
 #endif

@@ -7,7 +7,7 @@ package part00
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_df8bd3b0bfb458cc_16[7], *const troika_df8bd3b0bfb458cc_32[7], *const troika_df8bd3b0bfb458cc_64[7];
+extern void *const troika_ef78c7c8d770f889_16[7], *const troika_ef78c7c8d770f889_32[7], *const troika_ef78c7c8d770f889_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_df8bd3b0bfb458cc_16[:], AVX2: C.troika_df8bd3b0bfb458cc_32[:], AVX512: C.troika_df8bd3b0bfb458cc_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ef78c7c8d770f889_16[:], AVX2: C.troika_ef78c7c8d770f889_32[:], AVX512: C.troika_ef78c7c8d770f889_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "rows4", "", "short")

@@ -19,94 +19,9 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2}
+var Kernels = []*abi.Kernel{&kernel0, &kernel1}
 
 var kernel0 = abi.Kernel{
-	Name: "response", Hash: "995db423b437a135722736f899d01f16", Rank: 2, ScalarBytes: 0, Needs: 2, Cost: 59, Work: abi.WorkFixed, Elementwise: true,
-	Arrays: []abi.Array{
-		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32}, {Name: "xx", Rank: 2, ElemSize: 4, Elem: reflect.Float32}, {Name: "yy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
-		{Name: "xy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
-	},
-	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
-		{Array: 2, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 3, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 3, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 3, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 3, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 3, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 3, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 3, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
-		{Array: 3, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 0, Site: 9, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-	},
-	Sites: []abi.Site{
-		{What: "index out of range in a[y-1][x-1]"}, {What: "index out of range in a[y-1][x]"}, {What: "index out of range in a[y-1][x+1]"}, {What: "index out of range in a[y][x-1]"},
-		{What: "index out of range in a[y][x]"}, {What: "index out of range in a[y][x+1]"}, {What: "index out of range in a[y+1][x-1]"}, {What: "index out of range in a[y+1][x]"},
-		{What: "index out of range in a[y+1][x+1]"}, {What: "index out of range in out[y][x]", Place: 1},
-	},
-	Flops: []abi.Flops{{Count: 31, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
-	Source: `typedef tk_f32 TK_NAME(elem_0);
-typedef tk_f32 TK_NAME(elem_1);
-typedef tk_f32 TK_NAME(elem_2);
-typedef tk_f32 TK_NAME(elem_3);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 v0 = ((((((((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(i0, i1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v1 = ((((((((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(i0, i1)) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v2 = ((((((((TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(i0, i1)) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v3_trace = (v0 + v1);
-	TK_AT_0(i0, i1) = ((tk_mul_f32(v0, v1) - tk_mul_f32(v2, v2)) - tk_mul_f32(tk_mul_f32(0x1.47ae14p-05f, v3_trace), v3_trace));
-}
-`,
-}
-
-func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 4)
-	offset1, stride1x0, data1, offset2, stride2x0, data2, offset3 := views[1].Offset, views[1].Stride[0], views[1].Data, views[2].Offset, views[2].Stride[0], views[2].Data, views[3].Offset
-	stride3x0, data3, offset0, stride0x0, data0 := views[3].Stride[0], views[3].Data, views[0].Offset, views[0].Stride[0], views[0].Data
-	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
-		lo, hi := s.Lo[1], s.Hi[1]
-		step := 1
-		if s.Checker != 0 {
-			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
-		}
-		if lo < hi {
-			at0, at1, at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+-1)*4), unsafe.Add(data1, (offset1+i0*stride1x0+lo+-1)*4), unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+-1)*4)
-			at3, at4, at5 := unsafe.Add(data2, (offset2+(i0-1)*stride2x0+lo+-1)*4), unsafe.Add(data2, (offset2+i0*stride2x0+lo+-1)*4), unsafe.Add(data2, (offset2+(i0+1)*stride2x0+lo+-1)*4)
-			at6, at7, at8 := unsafe.Add(data3, (offset3+(i0-1)*stride3x0+lo+-1)*4), unsafe.Add(data3, (offset3+i0*stride3x0+lo+-1)*4), unsafe.Add(data3, (offset3+(i0+1)*stride3x0+lo+-1)*4)
-			at9 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
-			for j, n := 0, hi-lo; j < n; j += step {
-				i1 := lo + j
-				_ = i1
-				v_0 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))+*(*float32)(unsafe.Add(at0, j*4+4)))+*(*float32)(unsafe.Add(at0, j*4+8)))+*(*float32)(unsafe.Add(at1, j*4)))+*(*float32)(unsafe.Add(at1, j*4+4)))+*(*float32)(unsafe.Add(at1, j*4+8)))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at2, j*4+4))) + *(*float32)(unsafe.Add(at2, j*4+8)))
-				v_1 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at3, j*4))+*(*float32)(unsafe.Add(at3, j*4+4)))+*(*float32)(unsafe.Add(at3, j*4+8)))+*(*float32)(unsafe.Add(at4, j*4)))+*(*float32)(unsafe.Add(at4, j*4+4)))+*(*float32)(unsafe.Add(at4, j*4+8)))+*(*float32)(unsafe.Add(at5, j*4)))+*(*float32)(unsafe.Add(at5, j*4+4))) + *(*float32)(unsafe.Add(at5, j*4+8)))
-				v_2 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at6, j*4))+*(*float32)(unsafe.Add(at6, j*4+4)))+*(*float32)(unsafe.Add(at6, j*4+8)))+*(*float32)(unsafe.Add(at7, j*4)))+*(*float32)(unsafe.Add(at7, j*4+4)))+*(*float32)(unsafe.Add(at7, j*4+8)))+*(*float32)(unsafe.Add(at8, j*4)))+*(*float32)(unsafe.Add(at8, j*4+4))) + *(*float32)(unsafe.Add(at8, j*4+8)))
-				trace_3 := float32(v_0 + v_1)
-				*(*float32)(unsafe.Add(at9, j*4)) = float32(float32(float32(v_0*v_1)-float32(v_2*v_2)) - float32(float32(0.04*trace_3)*trace_3))
-			}
-		}
-	}
-}
-
-var kernel1 = abi.Kernel{
 	Name: "conduct", Hash: "93406333cc7e38a0f33390a89614a7ef", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 23, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "kx", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -128,7 +43,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y][x+1]", Place: 1}, {What: "index out of range in ky[y][x]", Place: 1}, {What: "index out of range in u[y-1][x]", Place: 1},
 		{What: "index out of range in ky[y+1][x]", Place: 1}, {What: "index out of range in u[y+1][x]", Place: 1}, {What: "index out of range in next[y][x]", Place: 2},
 	},
-	Flops: []abi.Flops{{Count: 13}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 13}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -142,7 +57,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run0(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1, stride1x0, data1, offset2, stride2x0, data2, offset3 := views[1].Offset, views[1].Stride[0], views[1].Data, views[2].Offset, views[2].Stride[0], views[2].Data, views[3].Offset
 	stride3x0, data3, offset0, stride0x0, data0 := views[3].Stride[0], views[3].Data, views[0].Offset, views[0].Stride[0], views[0].Data
@@ -167,7 +82,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel1 = abi.Kernel{
 	Name: "advect", Hash: "230f663c15b89949bc1606f07aeaada7", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 15, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{
@@ -182,7 +97,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -192,7 +107,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run1(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0, stride0x0, data0, offset1, stride1x0, data1 := views[0].Offset, views[0].Stride[0], views[0].Data, views[1].Offset, views[1].Stride[0], views[1].Data
 	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
@@ -215,47 +130,10 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "response", Digest: "4b20452ae5dec8a7"}, {Name: "around", Digest: "313cd1ccc932a066"}, {Name: "int"}, {Name: "float32"}}, ScalarBytes: 0, Forms: []abi.Form{{}},
-	Point: point0,
+	Uses:     []abi.Decl{{Name: "conduct", Digest: "8de6cfe5c1272705"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0, views := s.Lo[0], unsafe.Slice(f.Views, 4)
-	len1x0, i1, len1x1, len2x0, len2x1, len3x0, len3x1, len0x0 := views[1].Len[0], s.Lo[1], views[1].Len[1], views[2].Len[0], views[2].Len[1], views[3].Len[0], views[3].Len[1], views[0].Len[0]
-	len0x1 := views[0].Len[1]
-	probe.Bounds(i0-1, len1x0)
-	probe.Bounds(i1-1, len1x1)
-	probe.Bounds(i1, len1x1)
-	probe.Bounds(i1+1, len1x1)
-	probe.Bounds(i0, len1x0)
-	probe.Bounds(i0+1, len1x0)
-	v_0 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(1, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(1, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(1, i0+1, i1+1, 0, 0, 0)))
-	probe.Bounds(i0-1, len2x0)
-	probe.Bounds(i1-1, len2x1)
-	probe.Bounds(i1, len2x1)
-	probe.Bounds(i1+1, len2x1)
-	probe.Bounds(i0, len2x0)
-	probe.Bounds(i0+1, len2x0)
-	v_1 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(2, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(2, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0)))
-	probe.Bounds(i0-1, len3x0)
-	probe.Bounds(i1-1, len3x1)
-	probe.Bounds(i1, len3x1)
-	probe.Bounds(i1+1, len3x1)
-	probe.Bounds(i0, len3x0)
-	probe.Bounds(i0+1, len3x0)
-	v_2 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(3, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(3, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(3, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(3, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(3, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(3, i0+1, i1+1, 0, 0, 0)))
-	trace_3 := float32(v_0 + v_1)
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(i1, len0x1)
-	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(v_0, v_1)-probe.Mul32(v_2, v_2)) - probe.Mul32(probe.Mul32(float32(0.04), trace_3), trace_3))
-}
-
-var origin1 = abi.Origin{
-	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "conduct", Digest: "8de6cfe5c1272705"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point1,
-}
-
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0, views := s.Lo[0], unsafe.Slice(f.Views, 4)
 	len1x0, i1, len1x1, len2x0, len2x1, len3x0, len3x1, len0x0 := views[1].Len[0], s.Lo[1], views[1].Len[1], views[2].Len[0], views[2].Len[1], views[3].Len[0], views[3].Len[1], views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -278,12 +156,12 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(c_0 + probe.Mul64(float64(0.1), flow_1))
 }
 
-var origin2 = abi.Origin{
+var origin1 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "advect", Digest: "f43e76ec22a9ff54"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point2,
+	Uses:     []abi.Decl{{Name: "advect", Digest: "f43e76ec22a9ff54"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point1,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0, views := s.Lo[0], unsafe.Slice(f.Views, 2)
 	len0x0, i1, len0x1, len1x0, len1x1 := views[0].Len[0], s.Lo[1], views[0].Len[1], views[1].Len[0], views[1].Len[1]
 	probe.Bounds(i0, len0x0)

@@ -16,92 +16,12 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_fddaafa49e725f25_32[8] = {0}, *const troika_fddaafa49e725f25_64[8] = {0};
+void *const troika_7dfd9fc86ff0eed6_32[6] = {0}, *const troika_7dfd9fc86ff0eed6_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
-/* response */
-#define TK_NAME(x) TK_ISA(k0_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(2, 4);
-	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4); tk_i64 t5 = TK_ORIGIN(3, 4); tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4); tk_i64 t7 = TK_ORIGIN(0, 4);
-	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t9 = tk_add_i64(i0, (tk_i64)-1); tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2)); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t12 = tk_add_i64(i0, (tk_i64)1);
-		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(t12, t2)); tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t9, t4)); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t16 = tk_add_i64(t3, tk_mul_i64(t12, t4));
-		tk_i64 t17 = tk_add_i64(t5, tk_mul_i64(t9, t6)); tk_i64 t18 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t19 = tk_add_i64(t5, tk_mul_i64(t12, t6)); tk_i64 t20 = tk_add_i64(t7, tk_mul_i64(i0, t8));
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t21 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f32, w0, t10, 0, 1, 1); TK_WINDOW(f32, w1, t11, 0, 1, 1); TK_WINDOW(f32, w2, t13, 0, 1, 1); TK_WINDOW(f32, w3, t14, 0, 1, 1);
-					TK_WINDOW(f32, w4, t15, 0, 1, 1); TK_WINDOW(f32, w5, t16, 0, 1, 1); TK_WINDOW(f32, w6, t17, 0, 1, 1); TK_WINDOW(f32, w7, t18, 0, 1, 1); TK_WINDOW(f32, w8, t19, 0, 1, 1);
-					do {
-						TK_ADVANCE(f32, w8, t19, 0, 1, 1); TK_ADVANCE(f32, w7, t18, 0, 1, 1); TK_ADVANCE(f32, w6, t17, 0, 1, 1); TK_ADVANCE(f32, w5, t16, 0, 1, 1); TK_ADVANCE(f32, w4, t15, 0, 1, 1);
-						TK_ADVANCE(f32, w3, t14, 0, 1, 1); TK_ADVANCE(f32, w2, t13, 0, 1, 1); TK_ADVANCE(f32, w1, t11, 0, 1, 1); TK_ADVANCE(f32, w0, t10, 0, 1, 1); tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
-						tk_i64 t23 = tk_add_i64(t10, t22); vf32 t24 = TK_PEEK(f32, w0, tk_add_i64(t23, (tk_i64)-4), -1); vf32 t25 = TK_PEEK(f32, w0, t23, 0); vf32 t26 = TK_PEEK(f32, w0, tk_add_i64(t23, (tk_i64)4), 1);
-						tk_i64 t27 = tk_add_i64(t11, t22); vf32 t28 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)-4), -1); vf32 t29 = TK_PEEK(f32, w1, t27, 0); vf32 t30 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)4), 1);
-						tk_i64 t31 = tk_add_i64(t13, t22); vf32 t32 = TK_PEEK(f32, w2, tk_add_i64(t31, (tk_i64)-4), -1); vf32 t33 = TK_PEEK(f32, w2, t31, 0); vf32 t34 = TK_PEEK(f32, w2, tk_add_i64(t31, (tk_i64)4), 1);
-						vf32 t35 = (((((((t24 + t25) + t26) + t28) + t29) + t30) + t32) + t33) + t34; tk_i64 t36 = tk_add_i64(t14, t22); vf32 t37 = TK_PEEK(f32, w3, tk_add_i64(t36, (tk_i64)-4), -1);
-						vf32 t38 = TK_PEEK(f32, w3, t36, 0); vf32 t39 = TK_PEEK(f32, w3, tk_add_i64(t36, (tk_i64)4), 1); tk_i64 t40 = tk_add_i64(t15, t22); vf32 t41 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)-4), -1);
-						vf32 t42 = TK_PEEK(f32, w4, t40, 0); vf32 t43 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)4), 1); tk_i64 t44 = tk_add_i64(t16, t22); vf32 t45 = TK_PEEK(f32, w5, tk_add_i64(t44, (tk_i64)-4), -1);
-						vf32 t46 = TK_PEEK(f32, w5, t44, 0); vf32 t47 = TK_PEEK(f32, w5, tk_add_i64(t44, (tk_i64)4), 1); vf32 t48 = (((((((t37 + t38) + t39) + t41) + t42) + t43) + t45) + t46) + t47;
-						tk_i64 t49 = tk_add_i64(t17, t22); vf32 t50 = TK_PEEK(f32, w6, tk_add_i64(t49, (tk_i64)-4), -1); vf32 t51 = TK_PEEK(f32, w6, t49, 0); vf32 t52 = TK_PEEK(f32, w6, tk_add_i64(t49, (tk_i64)4), 1);
-						tk_i64 t53 = tk_add_i64(t18, t22); vf32 t54 = TK_PEEK(f32, w7, tk_add_i64(t53, (tk_i64)-4), -1); vf32 t55 = TK_PEEK(f32, w7, t53, 0); vf32 t56 = TK_PEEK(f32, w7, tk_add_i64(t53, (tk_i64)4), 1);
-						tk_i64 t57 = tk_add_i64(t19, t22); vf32 t58 = TK_PEEK(f32, w8, tk_add_i64(t57, (tk_i64)-4), -1); vf32 t59 = TK_PEEK(f32, w8, t57, 0); vf32 t60 = TK_PEEK(f32, w8, tk_add_i64(t57, (tk_i64)4), 1);
-						vf32 t61 = (((((((t50 + t51) + t52) + t54) + t55) + t56) + t58) + t59) + t60; vf32 t62 = t35 + t48;
-						TK_STREAM(f32, f32, tk_add_i64(t20, t22), (((t35 * t48) - (t61 * t61)) - ((0x1.47ae14p-05f * t62) * t62)), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t63 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t64 = tk_add_i64(t10, t63); vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)-4), m); vf32 t66 = TK_LOAD(f32, f32, t64, m); vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)4), m);
-					tk_i64 t68 = tk_add_i64(t11, t63); vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)-4), m); vf32 t70 = TK_LOAD(f32, f32, t68, m); vf32 t71 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)4), m);
-					tk_i64 t72 = tk_add_i64(t13, t63); vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m); vf32 t74 = TK_LOAD(f32, f32, t72, m); vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m);
-					vf32 t76 = (((((((t65 + t66) + t67) + t69) + t70) + t71) + t73) + t74) + t75; tk_i64 t77 = tk_add_i64(t14, t63); vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)-4), m);
-					vf32 t79 = TK_LOAD(f32, f32, t77, m); vf32 t80 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)4), m); tk_i64 t81 = tk_add_i64(t15, t63); vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-4), m);
-					vf32 t83 = TK_LOAD(f32, f32, t81, m); vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)4), m); tk_i64 t85 = tk_add_i64(t16, t63); vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t85, (tk_i64)-4), m);
-					vf32 t87 = TK_LOAD(f32, f32, t85, m); vf32 t88 = TK_LOAD(f32, f32, tk_add_i64(t85, (tk_i64)4), m); vf32 t89 = (((((((t78 + t79) + t80) + t82) + t83) + t84) + t86) + t87) + t88;
-					tk_i64 t90 = tk_add_i64(t17, t63); vf32 t91 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)-4), m); vf32 t92 = TK_LOAD(f32, f32, t90, m); vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)4), m);
-					tk_i64 t94 = tk_add_i64(t18, t63); vf32 t95 = TK_LOAD(f32, f32, tk_add_i64(t94, (tk_i64)-4), m); vf32 t96 = TK_LOAD(f32, f32, t94, m); vf32 t97 = TK_LOAD(f32, f32, tk_add_i64(t94, (tk_i64)4), m);
-					tk_i64 t98 = tk_add_i64(t19, t63); vf32 t99 = TK_LOAD(f32, f32, tk_add_i64(t98, (tk_i64)-4), m); vf32 t100 = TK_LOAD(f32, f32, t98, m);
-					vf32 t101 = TK_LOAD(f32, f32, tk_add_i64(t98, (tk_i64)4), m); vf32 t102 = (((((((t91 + t92) + t93) + t95) + t96) + t97) + t99) + t100) + t101; vf32 t103 = t76 + t89;
-					TK_STREAM(f32, f32, tk_add_i64(t20, t63), (((t76 * t89) - (t102 * t102)) - ((0x1.47ae14p-05f * t103) * t103)), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
-#define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
-#define TK_LEN_3(axis) views[3].len[axis]
-typedef tk_f32 TK_NAME(elem_0); typedef tk_f32 TK_NAME(elem_1); typedef tk_f32 TK_NAME(elem_2); typedef tk_f32 TK_NAME(elem_3);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 v0 = ((((((((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(i0, i1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v1 = ((((((((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(i0, i1)) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v2 = ((((((((TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(i0, i1)) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
-	tk_f32 v3_trace = (v0 + v1); TK_AT_0(i0, i1) = ((tk_mul_f32(v0, v1) - tk_mul_f32(v2, v2)) - tk_mul_f32(tk_mul_f32(0x1.47ae14p-05f, v3_trace), v3_trace));
-}
-static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[4]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); TK_COPY_VIEW(3, 4); tk_i64 fault = 0;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 x = lo1, hi = hi1; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
-			TK_NAME(point)(views, scalars, &fault, i0, i1); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		}
-		x = hi;
-	}
-}
 /* conduct */
-#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_NAME(x) TK_ISA(k0_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
@@ -140,9 +60,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(2, 8); tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(3, 8); tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
-	tk_i64 t7 = TK_ORIGIN(0, 8); tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(3, 8); tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8); tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
 		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t13 = tk_add_i64(i0, (tk_i64)1); tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(t13, t6));
@@ -152,48 +72,31 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t26 = tk_add_i64(t7, tk_mul_i64(t18, t8)); tk_i64 t27 = tk_add_i64(t3, tk_mul_i64(t23, t4)); tk_i64 t28 = tk_add_i64(i0, (tk_i64)4); tk_i64 t29 = tk_add_i64(t5, tk_mul_i64(t28, t6));
 		tk_i64 t30 = tk_add_i64(t1, tk_mul_i64(t28, t2)); tk_i64 t31 = tk_add_i64(t7, tk_mul_i64(t23, t8)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t32 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t9, 0, 1, 1); TK_WINDOW(f64, w1, t10, 0, 0, 1); TK_WINDOW(f64, w2, t15, 0, 1, 1); TK_WINDOW(f64, w3, t17, 0, 0, 1);
-					TK_WINDOW(f64, w4, t20, 0, 1, 1); TK_WINDOW(f64, w5, t22, 0, 0, 1); TK_WINDOW(f64, w6, t25, 0, 1, 1); TK_WINDOW(f64, w7, t27, 0, 0, 1);
-					do {
-						TK_ADVANCE(f64, w7, t27, 0, 0, 1); TK_ADVANCE(f64, w6, t25, 0, 1, 1); TK_ADVANCE(f64, w5, t22, 0, 0, 1); TK_ADVANCE(f64, w4, t20, 0, 1, 1); TK_ADVANCE(f64, w3, t17, 0, 0, 1);
-						TK_ADVANCE(f64, w2, t15, 0, 1, 1); TK_ADVANCE(f64, w1, t10, 0, 0, 1); TK_ADVANCE(f64, w0, t9, 0, 1, 1); tk_i64 t33 = tk_mul_i64(x, (tk_i64)8); tk_i64 t34 = tk_add_i64(t9, t33);
-						vf64 t35 = TK_PEEK(f64, w0, t34, 0); tk_i64 t36 = tk_add_i64(t10, t33); vf64 t37 = TK_PEEK(f64, w1, t36, 0); vf64 t38 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)-8), -1);
-						vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1); vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)8), 1); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t11, t33), TK_ALL);
-						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t12, t33), TK_ALL); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t33), TK_ALL); tk_i64 t44 = tk_add_i64(t15, t33); vf64 t45 = TK_PEEK(f64, w2, t44, 0);
-						vf64 t46 = (((t37 * (t38 - t35)) + (t39 * (t40 - t35))) + (t41 * (t42 - t35))) + (t43 * (t45 - t35)); TK_STREAM(f64, f64, tk_add_i64(t16, t33), (t35 + (0x1.999999999999ap-04 * t46)), TK_ALL);
-						tk_i64 t47 = tk_add_i64(t17, t33); vf64 t48 = TK_PEEK(f64, w3, t47, 0); vf64 t49 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)-8), -1); vf64 t50 = TK_PEEK(f64, w3, tk_add_i64(t47, (tk_i64)8), 1);
-						vf64 t51 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)8), 1); vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t19, t33), TK_ALL); tk_i64 t53 = tk_add_i64(t20, t33); vf64 t54 = TK_PEEK(f64, w4, t53, 0);
-						vf64 t55 = (((t48 * (t49 - t45)) + (t50 * (t51 - t45))) + (t43 * (t35 - t45))) + (t52 * (t54 - t45)); TK_STREAM(f64, f64, tk_add_i64(t21, t33), (t45 + (0x1.999999999999ap-04 * t55)), TK_ALL);
-						tk_i64 t56 = tk_add_i64(t22, t33); vf64 t57 = TK_PEEK(f64, w5, t56, 0); vf64 t58 = TK_PEEK(f64, w4, tk_add_i64(t53, (tk_i64)-8), -1); vf64 t59 = TK_PEEK(f64, w5, tk_add_i64(t56, (tk_i64)8), 1);
-						vf64 t60 = TK_PEEK(f64, w4, tk_add_i64(t53, (tk_i64)8), 1); vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t24, t33), TK_ALL); tk_i64 t62 = tk_add_i64(t25, t33); vf64 t63 = TK_PEEK(f64, w6, t62, 0);
-						vf64 t64 = (((t57 * (t58 - t54)) + (t59 * (t60 - t54))) + (t52 * (t45 - t54))) + (t61 * (t63 - t54)); TK_STREAM(f64, f64, tk_add_i64(t26, t33), (t54 + (0x1.999999999999ap-04 * t64)), TK_ALL);
-						tk_i64 t65 = tk_add_i64(t27, t33); vf64 t66 = TK_PEEK(f64, w7, t65, 0); vf64 t67 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)-8), -1); vf64 t68 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)8), 1);
-						vf64 t69 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)8), 1); vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t29, t33), TK_ALL); vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t30, t33), TK_ALL);
-						vf64 t72 = (((t66 * (t67 - t63)) + (t68 * (t69 - t63))) + (t61 * (t54 - t63))) + (t70 * (t71 - t63)); TK_STREAM(f64, f64, tk_add_i64(t31, t33), (t63 + (0x1.999999999999ap-04 * t72)), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t73 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t74 = tk_add_i64(t9, t73); vf64 t75 = TK_LOAD(f64, f64, t74, m); tk_i64 t76 = tk_add_i64(t10, t73); vf64 t77 = TK_LOAD(f64, f64, t76, m);
-					vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t74, (tk_i64)-8), m); vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t76, (tk_i64)8), m); vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t74, (tk_i64)8), m);
-					vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t11, t73), m); vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t12, t73), m); vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t14, t73), m);
-					tk_i64 t84 = tk_add_i64(t15, t73); vf64 t85 = TK_LOAD(f64, f64, t84, m); vf64 t86 = (((t77 * (t78 - t75)) + (t79 * (t80 - t75))) + (t81 * (t82 - t75))) + (t83 * (t85 - t75));
-					TK_STREAM(f64, f64, tk_add_i64(t16, t73), (t75 + (0x1.999999999999ap-04 * t86)), m); tk_i64 t87 = tk_add_i64(t17, t73); vf64 t88 = TK_LOAD(f64, f64, t87, m);
-					vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)-8), m); vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)8), m); vf64 t91 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)8), m);
-					vf64 t92 = TK_LOAD(f64, f64, tk_add_i64(t19, t73), m); tk_i64 t93 = tk_add_i64(t20, t73); vf64 t94 = TK_LOAD(f64, f64, t93, m);
-					vf64 t95 = (((t88 * (t89 - t85)) + (t90 * (t91 - t85))) + (t83 * (t75 - t85))) + (t92 * (t94 - t85)); TK_STREAM(f64, f64, tk_add_i64(t21, t73), (t85 + (0x1.999999999999ap-04 * t95)), m);
-					tk_i64 t96 = tk_add_i64(t22, t73); vf64 t97 = TK_LOAD(f64, f64, t96, m); vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)-8), m); vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t96, (tk_i64)8), m);
-					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)8), m); vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t24, t73), m); tk_i64 t102 = tk_add_i64(t25, t73); vf64 t103 = TK_LOAD(f64, f64, t102, m);
-					vf64 t104 = (((t97 * (t98 - t94)) + (t99 * (t100 - t94))) + (t92 * (t85 - t94))) + (t101 * (t103 - t94)); TK_STREAM(f64, f64, tk_add_i64(t26, t73), (t94 + (0x1.999999999999ap-04 * t104)), m);
-					tk_i64 t105 = tk_add_i64(t27, t73); vf64 t106 = TK_LOAD(f64, f64, t105, m); vf64 t107 = TK_LOAD(f64, f64, tk_add_i64(t102, (tk_i64)-8), m);
-					vf64 t108 = TK_LOAD(f64, f64, tk_add_i64(t105, (tk_i64)8), m); vf64 t109 = TK_LOAD(f64, f64, tk_add_i64(t102, (tk_i64)8), m); vf64 t110 = TK_LOAD(f64, f64, tk_add_i64(t29, t73), m);
-					vf64 t111 = TK_LOAD(f64, f64, tk_add_i64(t30, t73), m); vf64 t112 = (((t106 * (t107 - t103)) + (t108 * (t109 - t103))) + (t101 * (t94 - t103))) + (t110 * (t111 - t103));
-					TK_STREAM(f64, f64, tk_add_i64(t31, t73), (t103 + (0x1.999999999999ap-04 * t112)), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t32 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t32); TK_WINDOW(f64, w0, t9, 0, 1, 1); TK_WINDOW(f64, w1, t10, 0, 0, 1);
+			TK_WINDOW(f64, w2, t15, 0, 1, 1); TK_WINDOW(f64, w3, t17, 0, 0, 1); TK_WINDOW(f64, w4, t20, 0, 1, 1); TK_WINDOW(f64, w5, t22, 0, 0, 1); TK_WINDOW(f64, w6, t25, 0, 1, 1);
+			TK_WINDOW(f64, w7, t27, 0, 0, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w7, t27, 0, 0, 1); TK_ADVANCE(f64, w6, t25, 0, 1, 1); TK_ADVANCE(f64, w5, t22, 0, 0, 1); TK_ADVANCE(f64, w4, t20, 0, 1, 1);
+				TK_ADVANCE(f64, w3, t17, 0, 0, 1); TK_ADVANCE(f64, w2, t15, 0, 1, 1); TK_ADVANCE(f64, w1, t10, 0, 0, 1); TK_ADVANCE(f64, w0, t9, 0, 1, 1); tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t34 = tk_add_i64(t9, t33); vf64 t35 = TK_PEEK(f64, w0, t34, 0); tk_i64 t36 = tk_add_i64(t10, t33); vf64 t37 = TK_PEEK(f64, w1, t36, 0);
+				vf64 t38 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)-8), -1); vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1); vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)8), 1);
+				vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t11, t33), TK_ALL); vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t12, t33), TK_ALL); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t33), TK_ALL);
+				tk_i64 t44 = tk_add_i64(t15, t33); vf64 t45 = TK_PEEK(f64, w2, t44, 0); vf64 t46 = (((t37 * (t38 - t35)) + (t39 * (t40 - t35))) + (t41 * (t42 - t35))) + (t43 * (t45 - t35));
+				tk_i64 t47 = tk_add_i64(t16, t33); TK_PUT(TK_STREAM, f64, f64, t16, 0, (t35 + (0x1.999999999999ap-04 * t46)), TK_ALL); tk_i64 t48 = tk_add_i64(t17, t33); vf64 t49 = TK_PEEK(f64, w3, t48, 0);
+				vf64 t50 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)-8), -1); vf64 t51 = TK_PEEK(f64, w3, tk_add_i64(t48, (tk_i64)8), 1); vf64 t52 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)8), 1);
+				vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t19, t33), TK_ALL); tk_i64 t54 = tk_add_i64(t20, t33); vf64 t55 = TK_PEEK(f64, w4, t54, 0);
+				vf64 t56 = (((t49 * (t50 - t45)) + (t51 * (t52 - t45))) + (t43 * (t35 - t45))) + (t53 * (t55 - t45)); tk_i64 t57 = tk_add_i64(t21, t33);
+				TK_PUT(TK_STREAM, f64, f64, t21, 0, (t45 + (0x1.999999999999ap-04 * t56)), TK_ALL); tk_i64 t58 = tk_add_i64(t22, t33); vf64 t59 = TK_PEEK(f64, w5, t58, 0);
+				vf64 t60 = TK_PEEK(f64, w4, tk_add_i64(t54, (tk_i64)-8), -1); vf64 t61 = TK_PEEK(f64, w5, tk_add_i64(t58, (tk_i64)8), 1); vf64 t62 = TK_PEEK(f64, w4, tk_add_i64(t54, (tk_i64)8), 1);
+				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t24, t33), TK_ALL); tk_i64 t64 = tk_add_i64(t25, t33); vf64 t65 = TK_PEEK(f64, w6, t64, 0);
+				vf64 t66 = (((t59 * (t60 - t55)) + (t61 * (t62 - t55))) + (t53 * (t45 - t55))) + (t63 * (t65 - t55)); tk_i64 t67 = tk_add_i64(t26, t33);
+				TK_PUT(TK_STREAM, f64, f64, t26, 0, (t55 + (0x1.999999999999ap-04 * t66)), TK_ALL); tk_i64 t68 = tk_add_i64(t27, t33); vf64 t69 = TK_PEEK(f64, w7, t68, 0);
+				vf64 t70 = TK_PEEK(f64, w6, tk_add_i64(t64, (tk_i64)-8), -1); vf64 t71 = TK_PEEK(f64, w7, tk_add_i64(t68, (tk_i64)8), 1); vf64 t72 = TK_PEEK(f64, w6, tk_add_i64(t64, (tk_i64)8), 1);
+				vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t29, t33), TK_ALL); vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t30, t33), TK_ALL);
+				vf64 t75 = (((t69 * (t70 - t65)) + (t71 * (t72 - t65))) + (t63 * (t55 - t65))) + (t73 * (t74 - t65)); tk_i64 t76 = tk_add_i64(t31, t33);
+				TK_PUT(TK_STREAM, f64, f64, t31, 0, (t65 + (0x1.999999999999ap-04 * t75)), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -224,7 +127,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 }
 /* advect */
-#define TK_NAME(x) TK_ISA(k2_##x)
+#define TK_NAME(x) TK_ISA(k1_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
@@ -258,48 +161,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(0, 8); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t7 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(t7, t2)); tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t10 = tk_add_i64(i0, (tk_i64)2); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
 		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t7, t4)); tk_i64 t13 = tk_add_i64(i0, (tk_i64)3); tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2)); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t10, t4));
 		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t5, 0, 1, 1); TK_WINDOW(f64, w1, t8, 0, 1, 1); TK_WINDOW(f64, w2, t11, 0, 1, 1); TK_WINDOW(f64, w3, t14, 0, 1, 1);
-					do {
-						TK_ADVANCE(f64, w3, t14, 0, 1, 1); TK_ADVANCE(f64, w2, t11, 0, 1, 1); TK_ADVANCE(f64, w1, t8, 0, 1, 1); TK_ADVANCE(f64, w0, t5, 0, 1, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t20 = tk_add_i64(t5, t19); vf64 t21 = TK_PEEK(f64, w0, t20, 0); vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
-						vf64 t24 = ((0x1.3333333333333p-02 * t21) + (0x1.3333333333333p-02 * t22)) + (0x1.999999999999ap-04 * t23); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
-						tk_i64 t26 = tk_add_i64(t8, t19); vf64 t27 = TK_PEEK(f64, w1, t26, 0); TK_STREAM(f64, f64, tk_add_i64(t9, t19), ((t24 + (0x1.999999999999ap-03 * t25)) + (0x1.999999999999ap-04 * t27)), TK_ALL);
-						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1); vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
-						vf64 t30 = ((0x1.3333333333333p-02 * t27) + (0x1.3333333333333p-02 * t28)) + (0x1.999999999999ap-04 * t29); tk_i64 t31 = tk_add_i64(t11, t19); vf64 t32 = TK_PEEK(f64, w2, t31, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t12, t19), ((t30 + (0x1.999999999999ap-03 * t21)) + (0x1.999999999999ap-04 * t32)), TK_ALL); vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1);
-						vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1); vf64 t35 = ((0x1.3333333333333p-02 * t32) + (0x1.3333333333333p-02 * t33)) + (0x1.999999999999ap-04 * t34);
-						tk_i64 t36 = tk_add_i64(t14, t19); vf64 t37 = TK_PEEK(f64, w3, t36, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t15, t19), ((t35 + (0x1.999999999999ap-03 * t27)) + (0x1.999999999999ap-04 * t37)), TK_ALL); vf64 t38 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1);
-						vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1); vf64 t40 = ((0x1.3333333333333p-02 * t37) + (0x1.3333333333333p-02 * t38)) + (0x1.999999999999ap-04 * t39);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((t40 + (0x1.999999999999ap-03 * t32)) + (0x1.999999999999ap-04 * t41)), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t42 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t43 = tk_add_i64(t5, t42); vf64 t44 = TK_LOAD(f64, f64, t43, m); vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)-8), m); vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)8), m);
-					vf64 t47 = ((0x1.3333333333333p-02 * t44) + (0x1.3333333333333p-02 * t45)) + (0x1.999999999999ap-04 * t46); vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t6, t42), m); tk_i64 t49 = tk_add_i64(t8, t42);
-					vf64 t50 = TK_LOAD(f64, f64, t49, m); TK_STREAM(f64, f64, tk_add_i64(t9, t42), ((t47 + (0x1.999999999999ap-03 * t48)) + (0x1.999999999999ap-04 * t50)), m);
-					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m); vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m);
-					vf64 t53 = ((0x1.3333333333333p-02 * t50) + (0x1.3333333333333p-02 * t51)) + (0x1.999999999999ap-04 * t52); tk_i64 t54 = tk_add_i64(t11, t42); vf64 t55 = TK_LOAD(f64, f64, t54, m);
-					TK_STREAM(f64, f64, tk_add_i64(t12, t42), ((t53 + (0x1.999999999999ap-03 * t44)) + (0x1.999999999999ap-04 * t55)), m); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)-8), m);
-					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)8), m); vf64 t58 = ((0x1.3333333333333p-02 * t55) + (0x1.3333333333333p-02 * t56)) + (0x1.999999999999ap-04 * t57);
-					tk_i64 t59 = tk_add_i64(t14, t42); vf64 t60 = TK_LOAD(f64, f64, t59, m); TK_STREAM(f64, f64, tk_add_i64(t15, t42), ((t58 + (0x1.999999999999ap-03 * t50)) + (0x1.999999999999ap-04 * t60)), m);
-					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-8), m); vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
-					vf64 t63 = ((0x1.3333333333333p-02 * t60) + (0x1.3333333333333p-02 * t61)) + (0x1.999999999999ap-04 * t62); vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t16, t42), m);
-					TK_STREAM(f64, f64, tk_add_i64(t17, t42), ((t63 + (0x1.999999999999ap-03 * t55)) + (0x1.999999999999ap-04 * t64)), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t18); TK_WINDOW(f64, w0, t5, 0, 1, 1); TK_WINDOW(f64, w1, t8, 0, 1, 1);
+			TK_WINDOW(f64, w2, t11, 0, 1, 1); TK_WINDOW(f64, w3, t14, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t14, 0, 1, 1); TK_ADVANCE(f64, w2, t11, 0, 1, 1); TK_ADVANCE(f64, w1, t8, 0, 1, 1); TK_ADVANCE(f64, w0, t5, 0, 1, 1);
+				tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); tk_i64 t20 = tk_add_i64(t5, t19); vf64 t21 = TK_PEEK(f64, w0, t20, 0); vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1);
+				vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1); vf64 t24 = ((0x1.3333333333333p-02 * t21) + (0x1.3333333333333p-02 * t22)) + (0x1.999999999999ap-04 * t23);
+				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL); tk_i64 t26 = tk_add_i64(t8, t19); vf64 t27 = TK_PEEK(f64, w1, t26, 0); tk_i64 t28 = tk_add_i64(t9, t19);
+				TK_PUT(TK_STREAM, f64, f64, t9, 0, ((t24 + (0x1.999999999999ap-03 * t25)) + (0x1.999999999999ap-04 * t27)), TK_ALL); vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
+				vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); vf64 t31 = ((0x1.3333333333333p-02 * t27) + (0x1.3333333333333p-02 * t29)) + (0x1.999999999999ap-04 * t30);
+				tk_i64 t32 = tk_add_i64(t11, t19); vf64 t33 = TK_PEEK(f64, w2, t32, 0); tk_i64 t34 = tk_add_i64(t12, t19);
+				TK_PUT(TK_STREAM, f64, f64, t12, 0, ((t31 + (0x1.999999999999ap-03 * t21)) + (0x1.999999999999ap-04 * t33)), TK_ALL); vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t32, (tk_i64)-8), -1);
+				vf64 t36 = TK_PEEK(f64, w2, tk_add_i64(t32, (tk_i64)8), 1); vf64 t37 = ((0x1.3333333333333p-02 * t33) + (0x1.3333333333333p-02 * t35)) + (0x1.999999999999ap-04 * t36);
+				tk_i64 t38 = tk_add_i64(t14, t19); vf64 t39 = TK_PEEK(f64, w3, t38, 0); tk_i64 t40 = tk_add_i64(t15, t19);
+				TK_PUT(TK_STREAM, f64, f64, t15, 0, ((t37 + (0x1.999999999999ap-03 * t27)) + (0x1.999999999999ap-04 * t39)), TK_ALL); vf64 t41 = TK_PEEK(f64, w3, tk_add_i64(t38, (tk_i64)-8), -1);
+				vf64 t42 = TK_PEEK(f64, w3, tk_add_i64(t38, (tk_i64)8), 1); vf64 t43 = ((0x1.3333333333333p-02 * t39) + (0x1.3333333333333p-02 * t41)) + (0x1.999999999999ap-04 * t42);
+				vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL); tk_i64 t45 = tk_add_i64(t17, t19);
+				TK_PUT(TK_STREAM, f64, f64, t17, 0, ((t43 + (0x1.999999999999ap-03 * t33)) + (0x1.999999999999ap-04 * t44)), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -323,5 +211,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_fddaafa49e725f25)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
+void *const TK_ISA(troika_7dfd9fc86ff0eed6)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fddaafa49e725f25_16[8], *const troika_fddaafa49e725f25_32[8], *const troika_fddaafa49e725f25_64[8];
+extern void *const troika_7dfd9fc86ff0eed6_16[6], *const troika_7dfd9fc86ff0eed6_32[6], *const troika_7dfd9fc86ff0eed6_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,8 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_fddaafa49e725f25_16[:], AVX2: C.troika_fddaafa49e725f25_32[:], AVX512: C.troika_fddaafa49e725f25_64[:]}
-	tables.Next(&kernel0, "", "short")
+	tables := abi.LoopTables{Base: C.troika_7dfd9fc86ff0eed6_16[:], AVX2: C.troika_7dfd9fc86ff0eed6_32[:], AVX512: C.troika_7dfd9fc86ff0eed6_64[:]}
+	tables.Next(&kernel0, "rows4", "", "short")
 	tables.Next(&kernel1, "rows4", "", "short")
-	tables.Next(&kernel2, "rows4", "", "short")
 }

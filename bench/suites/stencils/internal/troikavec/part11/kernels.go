@@ -19,72 +19,9 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2}
+var Kernels = []*abi.Kernel{&kernel0, &kernel1}
 
 var kernel0 = abi.Kernel{
-	Name: "gradient", Hash: "1f601e1752b4a328cf964e890bef54e3", Rank: 2, ScalarBytes: 0, Needs: 2, Cost: 28, Work: abi.WorkFixed, Elementwise: true,
-	Arrays: []abi.Array{{Name: "ix", Rank: 2, ElemSize: 4, Elem: reflect.Float32}, {Name: "iy", Rank: 2, ElemSize: 4, Elem: reflect.Float32}, {Name: "l", Rank: 2, ElemSize: 4, Elem: reflect.Float32}},
-	Accesses: []abi.Access{
-		{Array: 2, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 2, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
-		{Array: 2, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 0, Site: 12, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 13, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-	},
-	Sites: []abi.Site{
-		{What: "index out of range in l[y-1][x+1]"}, {What: "index out of range in l[y-1][x-1]"}, {What: "index out of range in l[y][x+1]"}, {What: "index out of range in l[y][x-1]"},
-		{What: "index out of range in l[y+1][x+1]"}, {What: "index out of range in l[y+1][x-1]"}, {What: "index out of range in l[y+1][x-1]", Place: 1}, {What: "index out of range in l[y-1][x-1]", Place: 1},
-		{What: "index out of range in l[y+1][x]", Place: 1}, {What: "index out of range in l[y-1][x]", Place: 1}, {What: "index out of range in l[y+1][x+1]", Place: 1},
-		{What: "index out of range in l[y-1][x+1]", Place: 1}, {What: "index out of range in ix[y][x]", Place: 2}, {What: "index out of range in iy[y][x]", Place: 2},
-	},
-	Flops: []abi.Flops{{Count: 14, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
-	Source: `typedef tk_f32 TK_NAME(elem_0);
-typedef tk_f32 TK_NAME(elem_1);
-typedef tk_f32 TK_NAME(elem_2);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 v0_dx = (((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))));
-	tk_f32 v1_dy = (((TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))));
-	tk_f32 v2 = tk_mul_f32(v0_dx, 0x1p-03f);
-	tk_f32 v3 = tk_mul_f32(v1_dy, 0x1p-03f);
-	TK_AT_0(i0, i1) = v2;
-	TK_AT_1(i0, i1) = v3;
-}
-`,
-}
-
-func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 3)
-	offset2, stride2x0, data2, offset0, stride0x0, data0, offset1 := views[2].Offset, views[2].Stride[0], views[2].Data, views[0].Offset, views[0].Stride[0], views[0].Data, views[1].Offset
-	stride1x0, data1 := views[1].Stride[0], views[1].Data
-	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
-		lo, hi := s.Lo[1], s.Hi[1]
-		step := 1
-		if s.Checker != 0 {
-			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
-		}
-		if lo < hi {
-			at0, at1, at2 := unsafe.Add(data2, (offset2+(i0-1)*stride2x0+lo+1)*4), unsafe.Add(data2, (offset2+i0*stride2x0+lo+1)*4), unsafe.Add(data2, (offset2+(i0+1)*stride2x0+lo+1)*4)
-			at3, at4 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4), unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
-			for j, n := 0, hi-lo; j < n; j += step {
-				i1 := lo + j
-				_ = i1
-				dx_0 := float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))-*(*float32)(unsafe.Add(at0, j*4-8)))+float32(2*float32(*(*float32)(unsafe.Add(at1, j*4))-*(*float32)(unsafe.Add(at1, j*4-8))))) + float32(*(*float32)(unsafe.Add(at2, j*4))-*(*float32)(unsafe.Add(at2, j*4-8))))
-				dy_1 := float32(float32(float32(*(*float32)(unsafe.Add(at2, j*4-8))-*(*float32)(unsafe.Add(at0, j*4-8)))+float32(2*float32(*(*float32)(unsafe.Add(at2, j*4-4))-*(*float32)(unsafe.Add(at0, j*4-4))))) + float32(*(*float32)(unsafe.Add(at2, j*4))-*(*float32)(unsafe.Add(at0, j*4))))
-				v_2, v_3 := float32(dx_0*0.125), float32(dy_1*0.125)
-				*(*float32)(unsafe.Add(at3, j*4)) = v_2
-				*(*float32)(unsafe.Add(at4, j*4)) = v_3
-			}
-		}
-	}
-}
-
-var kernel1 = abi.Kernel{
 	Name: "wave", Hash: "d7089cd6cbf18b874c73893184d124d6", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 17, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "prev", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -101,7 +38,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in prev[y][x]"}, {What: "index out of range in u[y][x-1]"},
 		{What: "index out of range in u[y][x+1]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -112,7 +49,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run0(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0, stride0x0, data0, offset1, stride1x0, data1, offset2 := views[0].Offset, views[0].Stride[0], views[0].Data, views[1].Offset, views[1].Stride[0], views[1].Data, views[2].Offset
 	stride2x0, data2 := views[2].Stride[0], views[2].Data
@@ -134,7 +71,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel1 = abi.Kernel{
 	Name: "cube", Hash: "6ba1f2d8e919253952310b2f36408e0c", Rank: 3, ScalarBytes: 0, Needs: 1, Cost: 56, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64}, {Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{
@@ -171,7 +108,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in u[z+dz][y+dy][x-1]"}, {What: "index out of range in u[z+dz][y+dy][x]"}, {What: "index out of range in u[z+dz][y+dy][x+1]"},
 		{What: "index out of range in next[z][y][x]", Place: 1},
 	},
-	Flops: []abi.Flops{{Count: 28}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 28}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -190,7 +127,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run1(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1, stride1x0, stride1x1, data1, offset0, stride0x0, stride0x1 := views[1].Offset, views[1].Stride[0], views[1].Stride[1], views[1].Data, views[0].Offset, views[0].Stride[0], views[0].Stride[1]
 	data0 := views[0].Data
@@ -228,36 +165,10 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "gradient", Digest: "af63a19322cf500e"}, {Name: "int"}, {Name: "float32"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
+	Uses:     []abi.Decl{{Name: "wave", Digest: "3b0bf52eb40fc7fe"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0, views := s.Lo[0], unsafe.Slice(f.Views, 3)
-	len2x0, i1, len2x1, len0x0, len0x1, len1x0, len1x1 := views[2].Len[0], s.Lo[1], views[2].Len[1], views[0].Len[0], views[0].Len[1], views[1].Len[0], views[1].Len[1]
-	probe.Bounds(i0-1, len2x0)
-	probe.Bounds(i1+1, len2x1)
-	probe.Bounds(i1-1, len2x1)
-	probe.Bounds(i0, len2x0)
-	probe.Bounds(i0+1, len2x0)
-	dx_0 := float32(float32(float32(*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0)))+probe.Mul32(float32(2), float32(*(*float32)(probe.At(2, i0, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0, i1-1, 0, 0, 0))))) + float32(*(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0))))
-	probe.Bounds(i1, len2x1)
-	dy_1 := float32(float32(float32(*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0)))+probe.Mul32(float32(2), float32(*(*float32)(probe.At(2, i0+1, i1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1, 0, 0, 0))))) + float32(*(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0))))
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(i1, len0x1)
-	probe.Bounds(i0, len1x0)
-	probe.Bounds(i1, len1x1)
-	v_2 := probe.Mul32(dx_0, 0.125)
-	v_3 := probe.Mul32(dy_1, 0.125)
-	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = v_2
-	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = v_3
-}
-
-var origin1 = abi.Origin{
-	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "wave", Digest: "3b0bf52eb40fc7fe"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point1,
-}
-
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0, views := s.Lo[0], unsafe.Slice(f.Views, 3)
 	len0x0, i1, len0x1, len1x0, len1x1, len2x0, len2x1 := views[0].Len[0], s.Lo[1], views[0].Len[1], views[1].Len[0], views[1].Len[1], views[2].Len[0], views[2].Len[1]
 	probe.Bounds(i0, len0x0)
@@ -273,12 +184,12 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.2), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin2 = abi.Origin{
+var origin1 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"}},
-	Uses:     []abi.Decl{{Name: "cube", Digest: "cdbeae28e0a16c37"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point2,
+	Uses:     []abi.Decl{{Name: "cube", Digest: "cdbeae28e0a16c37"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point1,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0, views := s.Lo[0], unsafe.Slice(f.Views, 2)
 	len1x0, i1, len1x1, i2, len1x2, len0x0, len0x1, len0x2 := views[1].Len[0], s.Lo[1], views[1].Len[1], s.Lo[2], views[1].Len[2], views[0].Len[0], views[0].Len[1], views[0].Len[2]
 	probe.Bounds(i0-1, len1x0)

@@ -16,129 +16,12 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_f47ecdcd7717f0c6_32[8] = {0}, *const troika_f47ecdcd7717f0c6_64[8] = {0};
+void *const troika_beee85b62899d8ec_32[6] = {0}, *const troika_beee85b62899d8ec_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
-/* gradient */
-#define TK_NAME(x) TK_ISA(k0_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(2, 4); tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(0, 4);
-	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4); tk_i64 t5 = TK_ORIGIN(1, 4); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
-		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t12 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f32, w0, t7, 0, 1, 1); TK_WINDOW(f32, w1, t8, 0, 1, 1); TK_WINDOW(f32, w2, t9, 0, 1, 1);
-					do {
-						TK_ADVANCE(f32, w2, t9, 0, 1, 1); TK_ADVANCE(f32, w1, t8, 0, 1, 1); TK_ADVANCE(f32, w0, t7, 0, 1, 1); tk_i64 t13 = tk_mul_i64(x, (tk_i64)4); tk_i64 t14 = tk_add_i64(t7, t13);
-						vf32 t15 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)4), 1); vf32 t16 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)-4), -1); tk_i64 t17 = tk_add_i64(t8, t13);
-						vf32 t18 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)4), 1); vf32 t19 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)-4), -1); tk_i64 t20 = tk_add_i64(t9, t13);
-						vf32 t21 = TK_PEEK(f32, w2, tk_add_i64(t20, (tk_i64)4), 1); vf32 t22 = TK_PEEK(f32, w2, tk_add_i64(t20, (tk_i64)-4), -1); vf32 t23 = TK_PEEK(f32, w2, t20, 0);
-						vf32 t24 = TK_PEEK(f32, w0, t14, 0); TK_STREAM(f32, f32, tk_add_i64(t10, t13), ((((t15 - t16) + (0x1p+01f * (t18 - t19))) + (t21 - t22)) * 0x1p-03f), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t11, t13), ((((t22 - t16) + (0x1p+01f * (t23 - t24))) + (t21 - t15)) * 0x1p-03f), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t25 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t26 = tk_add_i64(t7, t25); vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t26, (tk_i64)4), m); vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t26, (tk_i64)-4), m); tk_i64 t29 = tk_add_i64(t8, t25);
-					vf32 t30 = TK_LOAD(f32, f32, tk_add_i64(t29, (tk_i64)4), m); vf32 t31 = TK_LOAD(f32, f32, tk_add_i64(t29, (tk_i64)-4), m); tk_i64 t32 = tk_add_i64(t9, t25);
-					vf32 t33 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)4), m); vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)-4), m); vf32 t35 = TK_LOAD(f32, f32, t32, m);
-					vf32 t36 = TK_LOAD(f32, f32, t26, m); TK_STREAM(f32, f32, tk_add_i64(t10, t25), ((((t27 - t28) + (0x1p+01f * (t30 - t31))) + (t33 - t34)) * 0x1p-03f), m);
-					TK_STREAM(f32, f32, tk_add_i64(t11, t25), ((((t34 - t28) + (0x1p+01f * (t35 - t36))) + (t33 - t27)) * 0x1p-03f), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#if TK_BLOCKS
-#define TK_WIDTH 4
-static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(2, 4); tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
-	tk_i64 t3 = TK_ORIGIN(0, 4); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4); tk_i64 t5 = TK_ORIGIN(1, 4); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
-		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
-		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2)); tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t13 = tk_add_i64(i0, (tk_i64)2);
-		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2)); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t9, t4)); tk_i64 t16 = tk_add_i64(t5, tk_mul_i64(t9, t6)); tk_i64 t17 = tk_add_i64(i0, (tk_i64)3);
-		tk_i64 t18 = tk_add_i64(t1, tk_mul_i64(t17, t2)); tk_i64 t19 = tk_add_i64(t3, tk_mul_i64(t13, t4)); tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t13, t6));
-		tk_i64 t21 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t22 = tk_add_i64(t3, tk_mul_i64(t17, t4)); tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t17, t6)); tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t24 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f32, w0, t7, 0, 1, 1); TK_WINDOW(f32, w1, t8, 0, 1, 1); TK_WINDOW(f32, w2, t10, 0, 1, 1); TK_WINDOW(f32, w3, t14, 0, 1, 1);
-					TK_WINDOW(f32, w4, t18, 0, 1, 1); TK_WINDOW(f32, w5, t21, 0, 1, 1);
-					do {
-						TK_ADVANCE(f32, w5, t21, 0, 1, 1); TK_ADVANCE(f32, w4, t18, 0, 1, 1); TK_ADVANCE(f32, w3, t14, 0, 1, 1); TK_ADVANCE(f32, w2, t10, 0, 1, 1); TK_ADVANCE(f32, w1, t8, 0, 1, 1);
-						TK_ADVANCE(f32, w0, t7, 0, 1, 1); tk_i64 t25 = tk_mul_i64(x, (tk_i64)4); tk_i64 t26 = tk_add_i64(t7, t25); vf32 t27 = TK_PEEK(f32, w0, tk_add_i64(t26, (tk_i64)4), 1);
-						vf32 t28 = TK_PEEK(f32, w0, tk_add_i64(t26, (tk_i64)-4), -1); tk_i64 t29 = tk_add_i64(t8, t25); vf32 t30 = TK_PEEK(f32, w1, tk_add_i64(t29, (tk_i64)4), 1);
-						vf32 t31 = TK_PEEK(f32, w1, tk_add_i64(t29, (tk_i64)-4), -1); vf32 t32 = t30 - t31; tk_i64 t33 = tk_add_i64(t10, t25); vf32 t34 = TK_PEEK(f32, w2, tk_add_i64(t33, (tk_i64)4), 1);
-						vf32 t35 = TK_PEEK(f32, w2, tk_add_i64(t33, (tk_i64)-4), -1); vf32 t36 = t34 - t35; vf32 t37 = TK_PEEK(f32, w2, t33, 0); vf32 t38 = TK_PEEK(f32, w0, t26, 0);
-						TK_STREAM(f32, f32, tk_add_i64(t11, t25), ((((t27 - t28) + (0x1p+01f * t32)) + t36) * 0x1p-03f), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t12, t25), ((((t35 - t28) + (0x1p+01f * (t37 - t38))) + (t34 - t27)) * 0x1p-03f), TK_ALL); tk_i64 t39 = tk_add_i64(t14, t25);
-						vf32 t40 = TK_PEEK(f32, w3, tk_add_i64(t39, (tk_i64)4), 1); vf32 t41 = TK_PEEK(f32, w3, tk_add_i64(t39, (tk_i64)-4), -1); vf32 t42 = t40 - t41; vf32 t43 = TK_PEEK(f32, w3, t39, 0);
-						vf32 t44 = TK_PEEK(f32, w1, t29, 0); TK_STREAM(f32, f32, tk_add_i64(t15, t25), (((t32 + (0x1p+01f * t36)) + t42) * 0x1p-03f), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t16, t25), ((((t41 - t31) + (0x1p+01f * (t43 - t44))) + (t40 - t30)) * 0x1p-03f), TK_ALL); tk_i64 t45 = tk_add_i64(t18, t25);
-						vf32 t46 = TK_PEEK(f32, w4, tk_add_i64(t45, (tk_i64)4), 1); vf32 t47 = TK_PEEK(f32, w4, tk_add_i64(t45, (tk_i64)-4), -1); vf32 t48 = t46 - t47; vf32 t49 = TK_PEEK(f32, w4, t45, 0);
-						TK_STREAM(f32, f32, tk_add_i64(t19, t25), (((t36 + (0x1p+01f * t42)) + t48) * 0x1p-03f), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t20, t25), ((((t47 - t35) + (0x1p+01f * (t49 - t37))) + (t46 - t34)) * 0x1p-03f), TK_ALL); tk_i64 t50 = tk_add_i64(t21, t25);
-						vf32 t51 = TK_PEEK(f32, w5, tk_add_i64(t50, (tk_i64)4), 1); vf32 t52 = TK_PEEK(f32, w5, tk_add_i64(t50, (tk_i64)-4), -1); vf32 t53 = TK_PEEK(f32, w5, t50, 0);
-						TK_STREAM(f32, f32, tk_add_i64(t22, t25), (((t42 + (0x1p+01f * t48)) + (t51 - t52)) * 0x1p-03f), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t23, t25), ((((t52 - t41) + (0x1p+01f * (t53 - t43))) + (t51 - t40)) * 0x1p-03f), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t54 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t55 = tk_add_i64(t7, t54); vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)4), m); vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)-4), m); tk_i64 t58 = tk_add_i64(t8, t54);
-					vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)4), m); vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)-4), m); vf32 t61 = t59 - t60; tk_i64 t62 = tk_add_i64(t10, t54);
-					vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)4), m); vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)-4), m); vf32 t65 = t63 - t64; vf32 t66 = TK_LOAD(f32, f32, t62, m);
-					vf32 t67 = TK_LOAD(f32, f32, t55, m); TK_STREAM(f32, f32, tk_add_i64(t11, t54), ((((t56 - t57) + (0x1p+01f * t61)) + t65) * 0x1p-03f), m);
-					TK_STREAM(f32, f32, tk_add_i64(t12, t54), ((((t64 - t57) + (0x1p+01f * (t66 - t67))) + (t63 - t56)) * 0x1p-03f), m); tk_i64 t68 = tk_add_i64(t14, t54);
-					vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)4), m); vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)-4), m); vf32 t71 = t69 - t70; vf32 t72 = TK_LOAD(f32, f32, t68, m);
-					vf32 t73 = TK_LOAD(f32, f32, t58, m); TK_STREAM(f32, f32, tk_add_i64(t15, t54), (((t61 + (0x1p+01f * t65)) + t71) * 0x1p-03f), m);
-					TK_STREAM(f32, f32, tk_add_i64(t16, t54), ((((t70 - t60) + (0x1p+01f * (t72 - t73))) + (t69 - t59)) * 0x1p-03f), m); tk_i64 t74 = tk_add_i64(t18, t54);
-					vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t74, (tk_i64)4), m); vf32 t76 = TK_LOAD(f32, f32, tk_add_i64(t74, (tk_i64)-4), m); vf32 t77 = t75 - t76; vf32 t78 = TK_LOAD(f32, f32, t74, m);
-					TK_STREAM(f32, f32, tk_add_i64(t19, t54), (((t65 + (0x1p+01f * t71)) + t77) * 0x1p-03f), m);
-					TK_STREAM(f32, f32, tk_add_i64(t20, t54), ((((t76 - t64) + (0x1p+01f * (t78 - t66))) + (t75 - t63)) * 0x1p-03f), m); tk_i64 t79 = tk_add_i64(t21, t54);
-					vf32 t80 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)4), m); vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)-4), m); vf32 t82 = TK_LOAD(f32, f32, t79, m);
-					TK_STREAM(f32, f32, tk_add_i64(t22, t54), (((t71 + (0x1p+01f * t77)) + (t80 - t81)) * 0x1p-03f), m);
-					TK_STREAM(f32, f32, tk_add_i64(t23, t54), ((((t81 - t70) + (0x1p+01f * (t82 - t72))) + (t80 - t69)) * 0x1p-03f), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#endif
-#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
-#define TK_LEN_2(axis) views[2].len[axis]
-typedef tk_f32 TK_NAME(elem_0); typedef tk_f32 TK_NAME(elem_1); typedef tk_f32 TK_NAME(elem_2);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 v0_dx = (((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))));
-	tk_f32 v1_dy = (((TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))));
-	tk_f32 v2 = tk_mul_f32(v0_dx, 0x1p-03f); tk_f32 v3 = tk_mul_f32(v1_dy, 0x1p-03f); TK_AT_0(i0, i1) = v2; TK_AT_1(i0, i1) = v3;
-}
-static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); tk_i64 fault = 0;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 x = lo1, hi = hi1; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
-			TK_NAME(point)(views, scalars, &fault, i0, i1); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		}
-		x = hi;
-	}
-}
 /* wave */
-#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_NAME(x) TK_ISA(k0_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
@@ -172,8 +55,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(2, 8); tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(0, 8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(0, 8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t10 = tk_add_i64(i0, (tk_i64)1); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2)); tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t10, t4));
@@ -181,40 +64,23 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t18 = tk_add_i64(i0, (tk_i64)3); tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t18, t2)); tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t14, t6)); tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t18, t4));
 		tk_i64 t22 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t18, t6)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t7, 0, 1, 1); TK_WINDOW(f64, w1, t11, 0, 1, 1); TK_WINDOW(f64, w2, t15, 0, 1, 1); TK_WINDOW(f64, w3, t19, 0, 1, 1);
-					do {
-						TK_ADVANCE(f64, w3, t19, 0, 1, 1); TK_ADVANCE(f64, w2, t15, 0, 1, 1); TK_ADVANCE(f64, w1, t11, 0, 1, 1); TK_ADVANCE(f64, w0, t7, 0, 1, 1); tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t26 = tk_add_i64(t7, t25); vf64 t27 = TK_PEEK(f64, w0, t26, 0); vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL); vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-8), -1);
-						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)8), 1); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL); tk_i64 t32 = tk_add_i64(t11, t25); vf64 t33 = TK_PEEK(f64, w1, t32, 0);
-						vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-03 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27))); TK_STREAM(f64, f64, tk_add_i64(t12, t25), t34, TK_ALL);
-						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL); vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-8), -1); vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)8), 1);
-						tk_i64 t38 = tk_add_i64(t15, t25); vf64 t39 = TK_PEEK(f64, w2, t38, 0); vf64 t40 = ((0x1p+01 * t33) - t35) + (0x1.999999999999ap-03 * ((((t36 + t37) + t27) + t39) - (0x1p+02 * t33)));
-						TK_STREAM(f64, f64, tk_add_i64(t16, t25), t40, TK_ALL); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL); vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)-8), -1);
-						vf64 t43 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)8), 1); tk_i64 t44 = tk_add_i64(t19, t25); vf64 t45 = TK_PEEK(f64, w3, t44, 0);
-						vf64 t46 = ((0x1p+01 * t39) - t41) + (0x1.999999999999ap-03 * ((((t42 + t43) + t33) + t45) - (0x1p+02 * t39))); TK_STREAM(f64, f64, tk_add_i64(t20, t25), t46, TK_ALL);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL); vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)-8), -1); vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)8), 1);
-						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL); vf64 t51 = ((0x1p+01 * t45) - t47) + (0x1.999999999999ap-03 * ((((t48 + t49) + t39) + t50) - (0x1p+02 * t45)));
-						TK_STREAM(f64, f64, tk_add_i64(t23, t25), t51, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t53 = tk_add_i64(t7, t52); vf64 t54 = TK_LOAD(f64, f64, t53, m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t8, t52), m); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m); vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m); tk_i64 t59 = tk_add_i64(t11, t52); vf64 t60 = TK_LOAD(f64, f64, t59, m);
-					vf64 t61 = ((0x1p+01 * t54) - t55) + (0x1.999999999999ap-03 * ((((t56 + t57) + t58) + t60) - (0x1p+02 * t54))); TK_STREAM(f64, f64, tk_add_i64(t12, t52), t61, m);
-					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m); vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-8), m); vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
-					tk_i64 t65 = tk_add_i64(t15, t52); vf64 t66 = TK_LOAD(f64, f64, t65, m); vf64 t67 = ((0x1p+01 * t60) - t62) + (0x1.999999999999ap-03 * ((((t63 + t64) + t54) + t66) - (0x1p+02 * t60)));
-					TK_STREAM(f64, f64, tk_add_i64(t16, t52), t67, m); vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t17, t52), m); vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-8), m);
-					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)8), m); tk_i64 t71 = tk_add_i64(t19, t52); vf64 t72 = TK_LOAD(f64, f64, t71, m);
-					vf64 t73 = ((0x1p+01 * t66) - t68) + (0x1.999999999999ap-03 * ((((t69 + t70) + t60) + t72) - (0x1p+02 * t66))); TK_STREAM(f64, f64, tk_add_i64(t20, t52), t73, m);
-					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t21, t52), m); vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)-8), m); vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)8), m);
-					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t22, t52), m); vf64 t78 = ((0x1p+01 * t72) - t74) + (0x1.999999999999ap-03 * ((((t75 + t76) + t66) + t77) - (0x1p+02 * t72)));
-					TK_STREAM(f64, f64, tk_add_i64(t23, t52), t78, m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t24); TK_WINDOW(f64, w0, t7, 0, 1, 1); TK_WINDOW(f64, w1, t11, 0, 1, 1);
+			TK_WINDOW(f64, w2, t15, 0, 1, 1); TK_WINDOW(f64, w3, t19, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t19, 0, 1, 1); TK_ADVANCE(f64, w2, t15, 0, 1, 1); TK_ADVANCE(f64, w1, t11, 0, 1, 1); TK_ADVANCE(f64, w0, t7, 0, 1, 1);
+				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8); tk_i64 t26 = tk_add_i64(t7, t25); vf64 t27 = TK_PEEK(f64, w0, t26, 0); vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL);
+				vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-8), -1); vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)8), 1); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL);
+				tk_i64 t32 = tk_add_i64(t11, t25); vf64 t33 = TK_PEEK(f64, w1, t32, 0); vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-03 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27)));
+				tk_i64 t35 = tk_add_i64(t12, t25); TK_PUT(TK_STREAM, f64, f64, t12, 0, t34, TK_ALL); vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL);
+				vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-8), -1); vf64 t38 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)8), 1); tk_i64 t39 = tk_add_i64(t15, t25); vf64 t40 = TK_PEEK(f64, w2, t39, 0);
+				vf64 t41 = ((0x1p+01 * t33) - t36) + (0x1.999999999999ap-03 * ((((t37 + t38) + t27) + t40) - (0x1p+02 * t33))); tk_i64 t42 = tk_add_i64(t16, t25); TK_PUT(TK_STREAM, f64, f64, t16, 0, t41, TK_ALL);
+				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL); vf64 t44 = TK_PEEK(f64, w2, tk_add_i64(t39, (tk_i64)-8), -1); vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t39, (tk_i64)8), 1);
+				tk_i64 t46 = tk_add_i64(t19, t25); vf64 t47 = TK_PEEK(f64, w3, t46, 0); vf64 t48 = ((0x1p+01 * t40) - t43) + (0x1.999999999999ap-03 * ((((t44 + t45) + t33) + t47) - (0x1p+02 * t40)));
+				tk_i64 t49 = tk_add_i64(t20, t25); TK_PUT(TK_STREAM, f64, f64, t20, 0, t48, TK_ALL); vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL);
+				vf64 t51 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1); vf64 t52 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)8), 1); vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL);
+				vf64 t54 = ((0x1p+01 * t47) - t50) + (0x1.999999999999ap-03 * ((((t51 + t52) + t40) + t53) - (0x1p+02 * t47))); tk_i64 t55 = tk_add_i64(t23, t25); TK_PUT(TK_STREAM, f64, f64, t23, 0, t54, TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -241,7 +107,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 }
 /* cube */
-#define TK_NAME(x) TK_ISA(k2_##x)
+#define TK_NAME(x) TK_ISA(k1_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
@@ -299,6 +165,54 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 	if (stream) TK_FENCE();
 }
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2)); tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t14 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3); tk_i64 t15 = tk_add_i64(t7, t14); tk_i64 t16 = tk_mul_i64(i1, t3); tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3); tk_i64 t19 = tk_add_i64(t7, t18); tk_i64 t20 = tk_add_i64(t8, t14); tk_i64 t21 = tk_add_i64(t8, t16); tk_i64 t22 = tk_add_i64(t8, t18);
+			tk_i64 t23 = tk_add_i64(t10, t14); tk_i64 t24 = tk_add_i64(t10, t16); tk_i64 t25 = tk_add_i64(t10, t18); tk_i64 t26 = tk_mul_i64(i1, t6); tk_i64 t27 = tk_add_i64(t11, t26);
+			tk_i64 t28 = tk_add_i64(t12, t14); tk_i64 t29 = tk_add_i64(t12, t16); tk_i64 t30 = tk_add_i64(t12, t18); tk_i64 t31 = tk_add_i64(t13, t26); tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi; tk_i64 t32 = TK_HEAD(tk_add_i64(t27, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t32); TK_WINDOW(f64, w0, t15, 0, 1, 1); TK_WINDOW(f64, w1, t17, 0, 1, 1);
+				TK_WINDOW(f64, w2, t19, 0, 1, 1); TK_WINDOW(f64, w3, t20, 0, 1, 1); TK_WINDOW(f64, w4, t21, 0, 1, 1); TK_WINDOW(f64, w5, t22, 0, 1, 1); TK_WINDOW(f64, w6, t23, 0, 1, 1);
+				TK_WINDOW(f64, w7, t24, 0, 1, 1); TK_WINDOW(f64, w8, t25, 0, 1, 1);
+				do {
+					__asm__("" : "+r"(x)); TK_ADVANCE(f64, w8, t25, 0, 1, 1); TK_ADVANCE(f64, w7, t24, 0, 1, 1); TK_ADVANCE(f64, w6, t23, 0, 1, 1); TK_ADVANCE(f64, w5, t22, 0, 1, 1);
+					TK_ADVANCE(f64, w4, t21, 0, 1, 1); TK_ADVANCE(f64, w3, t20, 0, 1, 1); TK_ADVANCE(f64, w2, t19, 0, 1, 1); TK_ADVANCE(f64, w1, t17, 0, 1, 1); TK_ADVANCE(f64, w0, t15, 0, 1, 1);
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8); tk_i64 t34 = tk_add_i64(t15, t33); vf64 t35 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)-8), -1); vf64 t36 = TK_PEEK(f64, w0, t34, 0);
+					vf64 t37 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)8), 1); tk_i64 t38 = tk_add_i64(t17, t33); vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t38, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w1, t38, 0);
+					vf64 t41 = TK_PEEK(f64, w1, tk_add_i64(t38, (tk_i64)8), 1); tk_i64 t42 = tk_add_i64(t19, t33); vf64 t43 = TK_PEEK(f64, w2, tk_add_i64(t42, (tk_i64)-8), -1); vf64 t44 = TK_PEEK(f64, w2, t42, 0);
+					vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t42, (tk_i64)8), 1); tk_i64 t46 = tk_add_i64(t20, t33); vf64 t47 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1); vf64 t48 = TK_PEEK(f64, w3, t46, 0);
+					vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)8), 1); vf64 t50 = (t47 + t48) + t49; tk_i64 t51 = tk_add_i64(t21, t33); vf64 t52 = TK_PEEK(f64, w4, tk_add_i64(t51, (tk_i64)-8), -1);
+					vf64 t53 = TK_PEEK(f64, w4, t51, 0); vf64 t54 = TK_PEEK(f64, w4, tk_add_i64(t51, (tk_i64)8), 1); vf64 t55 = (t52 + t53) + t54;
+					vf64 t56 = ((((0x0p+00 + ((t35 + t36) + t37)) + ((t39 + t40) + t41)) + ((t43 + t44) + t45)) + t50) + t55; tk_i64 t57 = tk_add_i64(t22, t33);
+					vf64 t58 = TK_PEEK(f64, w5, tk_add_i64(t57, (tk_i64)-8), -1); vf64 t59 = TK_PEEK(f64, w5, t57, 0); vf64 t60 = TK_PEEK(f64, w5, tk_add_i64(t57, (tk_i64)8), 1); vf64 t61 = (t58 + t59) + t60;
+					tk_i64 t62 = tk_add_i64(t23, t33); vf64 t63 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)-8), -1); vf64 t64 = TK_PEEK(f64, w6, t62, 0); vf64 t65 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)8), 1);
+					vf64 t66 = (t63 + t64) + t65; tk_i64 t67 = tk_add_i64(t24, t33); vf64 t68 = TK_PEEK(f64, w7, tk_add_i64(t67, (tk_i64)-8), -1); vf64 t69 = TK_PEEK(f64, w7, t67, 0);
+					vf64 t70 = TK_PEEK(f64, w7, tk_add_i64(t67, (tk_i64)8), 1); vf64 t71 = (t68 + t69) + t70; tk_i64 t72 = tk_add_i64(t25, t33); vf64 t73 = TK_PEEK(f64, w8, tk_add_i64(t72, (tk_i64)-8), -1);
+					vf64 t74 = TK_PEEK(f64, w8, t72, 0); vf64 t75 = TK_PEEK(f64, w8, tk_add_i64(t72, (tk_i64)8), 1); vf64 t76 = (t73 + t74) + t75; tk_i64 t77 = tk_add_i64(t27, t33);
+					TK_PUT(TK_STREAM, f64, f64, t27, 0, (((((t56 + t61) + t66) + t71) + t76) * 0x1.2f684bda12f68p-05), TK_ALL); tk_i64 t78 = tk_add_i64(t28, t33);
+					vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t78, (tk_i64)-8), TK_ALL); vf64 t80 = TK_LOAD(f64, f64, t78, TK_ALL); vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t78, (tk_i64)8), TK_ALL);
+					tk_i64 t82 = tk_add_i64(t29, t33); vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)-8), TK_ALL); vf64 t84 = TK_LOAD(f64, f64, t82, TK_ALL);
+					vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)8), TK_ALL); vf64 t86 = (((((((0x0p+00 + t50) + t55) + t61) + t66) + t71) + t76) + ((t79 + t80) + t81)) + ((t83 + t84) + t85);
+					tk_i64 t87 = tk_add_i64(t30, t33); vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)-8), TK_ALL); vf64 t89 = TK_LOAD(f64, f64, t87, TK_ALL);
+					vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)8), TK_ALL); tk_i64 t91 = tk_add_i64(t31, t33);
+					TK_PUT(TK_STREAM, f64, f64, t31, 0, ((t86 + ((t88 + t89) + t90)) * 0x1.2f684bda12f68p-05), TK_ALL);
+				} while ((x += TK_N) < end);
+				x = end;
+			} while (x < hi);
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#endif
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -328,5 +242,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_f47ecdcd7717f0c6)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
+void *const TK_ISA(troika_beee85b62899d8ec)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows2)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

@@ -7,7 +7,7 @@ package part11
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f47ecdcd7717f0c6_16[8], *const troika_f47ecdcd7717f0c6_32[8], *const troika_f47ecdcd7717f0c6_64[8];
+extern void *const troika_beee85b62899d8ec_16[6], *const troika_beee85b62899d8ec_32[6], *const troika_beee85b62899d8ec_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,8 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_f47ecdcd7717f0c6_16[:], AVX2: C.troika_f47ecdcd7717f0c6_32[:], AVX512: C.troika_f47ecdcd7717f0c6_64[:]}
+	tables := abi.LoopTables{Base: C.troika_beee85b62899d8ec_16[:], AVX2: C.troika_beee85b62899d8ec_32[:], AVX512: C.troika_beee85b62899d8ec_64[:]}
 	tables.Next(&kernel0, "rows4", "", "short")
-	tables.Next(&kernel1, "rows4", "", "short")
-	tables.Next(&kernel2, "", "short")
+	tables.Next(&kernel1, "rows2", "", "short")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e30a919d43eed909_32[11] = {0}, *const troika_e30a919d43eed909_64[11] = {0};
+void *const troika_111dfff320e471c8_32[11] = {0}, *const troika_111dfff320e471c8_64[11] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -124,47 +124,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = TK_ORIGIN(0, 4); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(t8, t4)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
 		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2)); tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t11, t4)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
 		tk_i64 t16 = tk_add_i64(t3, tk_mul_i64(t14, t4)); tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f32, w0, t5, 0, 1, 1); TK_WINDOW(f32, w1, t9, 0, 1, 1); TK_WINDOW(f32, w2, t12, 0, 1, 1); TK_WINDOW(f32, w3, t15, 0, 1, 1);
-					do {
-						TK_ADVANCE(f32, w3, t15, 0, 1, 1); TK_ADVANCE(f32, w2, t12, 0, 1, 1); TK_ADVANCE(f32, w1, t9, 0, 1, 1); TK_ADVANCE(f32, w0, t5, 0, 1, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)4);
-						tk_i64 t20 = tk_add_i64(t5, t19); vf32 t21 = TK_PEEK(f32, w0, t20, 0); tk_i64 t22 = tk_add_i64(t6, t19); vf32 t23 = TK_LOAD(f32, f32, t22, TK_ALL);
-						vf32 t24 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1); vf32 t25 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1); vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t7, t19), TK_ALL);
-						tk_i64 t27 = tk_add_i64(t9, t19); vf32 t28 = TK_PEEK(f32, w1, t27, 0); vf32 t29 = ((0x1p+01f * t21) - t23) + (0x1.99999ap-03f * ((((t24 + t25) + t26) + t28) - (0x1p+02f * t21)));
-						TK_STORE(f32, f32, t22, t29, TK_ALL); tk_i64 t30 = tk_add_i64(t10, t19); vf32 t31 = TK_LOAD(f32, f32, t30, TK_ALL); vf32 t32 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)-4), -1);
-						vf32 t33 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)4), 1); tk_i64 t34 = tk_add_i64(t12, t19); vf32 t35 = TK_PEEK(f32, w2, t34, 0);
-						vf32 t36 = ((0x1p+01f * t28) - t31) + (0x1.99999ap-03f * ((((t32 + t33) + t21) + t35) - (0x1p+02f * t28))); TK_STORE(f32, f32, t30, t36, TK_ALL); tk_i64 t37 = tk_add_i64(t13, t19);
-						vf32 t38 = TK_LOAD(f32, f32, t37, TK_ALL); vf32 t39 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)-4), -1); vf32 t40 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)4), 1);
-						tk_i64 t41 = tk_add_i64(t15, t19); vf32 t42 = TK_PEEK(f32, w3, t41, 0); vf32 t43 = ((0x1p+01f * t35) - t38) + (0x1.99999ap-03f * ((((t39 + t40) + t28) + t42) - (0x1p+02f * t35)));
-						TK_STORE(f32, f32, t37, t43, TK_ALL); tk_i64 t44 = tk_add_i64(t16, t19); vf32 t45 = TK_LOAD(f32, f32, t44, TK_ALL); vf32 t46 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)-4), -1);
-						vf32 t47 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)4), 1); vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t17, t19), TK_ALL);
-						vf32 t49 = ((0x1p+01f * t42) - t45) + (0x1.99999ap-03f * ((((t46 + t47) + t35) + t48) - (0x1p+02f * t42))); TK_STORE(f32, f32, t44, t49, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t50 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t51 = tk_add_i64(t5, t50); vf32 t52 = TK_LOAD(f32, f32, t51, m); tk_i64 t53 = tk_add_i64(t6, t50); vf32 t54 = TK_LOAD(f32, f32, t53, m);
-					vf32 t55 = TK_LOAD(f32, f32, tk_add_i64(t51, (tk_i64)-4), m); vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t51, (tk_i64)4), m); vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t7, t50), m);
-					tk_i64 t58 = tk_add_i64(t9, t50); vf32 t59 = TK_LOAD(f32, f32, t58, m); vf32 t60 = ((0x1p+01f * t52) - t54) + (0x1.99999ap-03f * ((((t55 + t56) + t57) + t59) - (0x1p+02f * t52)));
-					TK_STORE(f32, f32, t53, t60, m); tk_i64 t61 = tk_add_i64(t10, t50); vf32 t62 = TK_LOAD(f32, f32, t61, m); vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)-4), m);
-					vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)4), m); tk_i64 t65 = tk_add_i64(t12, t50); vf32 t66 = TK_LOAD(f32, f32, t65, m);
-					vf32 t67 = ((0x1p+01f * t59) - t62) + (0x1.99999ap-03f * ((((t63 + t64) + t52) + t66) - (0x1p+02f * t59))); TK_STORE(f32, f32, t61, t67, m); tk_i64 t68 = tk_add_i64(t13, t50);
-					vf32 t69 = TK_LOAD(f32, f32, t68, m); vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t65, (tk_i64)-4), m); vf32 t71 = TK_LOAD(f32, f32, tk_add_i64(t65, (tk_i64)4), m); tk_i64 t72 = tk_add_i64(t15, t50);
-					vf32 t73 = TK_LOAD(f32, f32, t72, m); vf32 t74 = ((0x1p+01f * t66) - t69) + (0x1.99999ap-03f * ((((t70 + t71) + t59) + t73) - (0x1p+02f * t66))); TK_STORE(f32, f32, t68, t74, m);
-					tk_i64 t75 = tk_add_i64(t16, t50); vf32 t76 = TK_LOAD(f32, f32, t75, m); vf32 t77 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m); vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m);
-					vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(t17, t50), m); vf32 t80 = ((0x1p+01f * t73) - t76) + (0x1.99999ap-03f * ((((t77 + t78) + t66) + t79) - (0x1p+02f * t73))); TK_STORE(f32, f32, t75, t80, m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t18); TK_WINDOW(f32, w0, t5, 0, 1, 1); TK_WINDOW(f32, w1, t9, 0, 1, 1);
+			TK_WINDOW(f32, w2, t12, 0, 1, 1); TK_WINDOW(f32, w3, t15, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f32, w3, t15, 0, 1, 1); TK_ADVANCE(f32, w2, t12, 0, 1, 1); TK_ADVANCE(f32, w1, t9, 0, 1, 1); TK_ADVANCE(f32, w0, t5, 0, 1, 1);
+				tk_i64 t19 = tk_mul_i64(x, (tk_i64)4); tk_i64 t20 = tk_add_i64(t5, t19); vf32 t21 = TK_PEEK(f32, w0, t20, 0); tk_i64 t22 = tk_add_i64(t6, t19); vf32 t23 = TK_LOAD(f32, f32, t22, TK_ALL);
+				vf32 t24 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1); vf32 t25 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1); vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t7, t19), TK_ALL);
+				tk_i64 t27 = tk_add_i64(t9, t19); vf32 t28 = TK_PEEK(f32, w1, t27, 0); vf32 t29 = ((0x1p+01f * t21) - t23) + (0x1.99999ap-03f * ((((t24 + t25) + t26) + t28) - (0x1p+02f * t21)));
+				TK_PUT(TK_STORE, f32, f32, t6, 0, t29, TK_ALL); tk_i64 t30 = tk_add_i64(t10, t19); vf32 t31 = TK_LOAD(f32, f32, t30, TK_ALL); vf32 t32 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)-4), -1);
+				vf32 t33 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)4), 1); tk_i64 t34 = tk_add_i64(t12, t19); vf32 t35 = TK_PEEK(f32, w2, t34, 0);
+				vf32 t36 = ((0x1p+01f * t28) - t31) + (0x1.99999ap-03f * ((((t32 + t33) + t21) + t35) - (0x1p+02f * t28))); TK_PUT(TK_STORE, f32, f32, t10, 0, t36, TK_ALL); tk_i64 t37 = tk_add_i64(t13, t19);
+				vf32 t38 = TK_LOAD(f32, f32, t37, TK_ALL); vf32 t39 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)-4), -1); vf32 t40 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)4), 1);
+				tk_i64 t41 = tk_add_i64(t15, t19); vf32 t42 = TK_PEEK(f32, w3, t41, 0); vf32 t43 = ((0x1p+01f * t35) - t38) + (0x1.99999ap-03f * ((((t39 + t40) + t28) + t42) - (0x1p+02f * t35)));
+				TK_PUT(TK_STORE, f32, f32, t13, 0, t43, TK_ALL); tk_i64 t44 = tk_add_i64(t16, t19); vf32 t45 = TK_LOAD(f32, f32, t44, TK_ALL); vf32 t46 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)-4), -1);
+				vf32 t47 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)4), 1); vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t17, t19), TK_ALL);
+				vf32 t49 = ((0x1p+01f * t42) - t45) + (0x1.99999ap-03f * ((((t46 + t47) + t35) + t48) - (0x1p+02f * t42))); TK_PUT(TK_STORE, f32, f32, t16, 0, t49, TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 }
@@ -322,5 +306,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_e30a919d43eed909)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), };
+void *const TK_ISA(troika_111dfff320e471c8)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), };
 #endif

@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e30a919d43eed909_16[11], *const troika_e30a919d43eed909_32[11], *const troika_e30a919d43eed909_64[11];
+extern void *const troika_111dfff320e471c8_16[11], *const troika_111dfff320e471c8_32[11], *const troika_111dfff320e471c8_64[11];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e30a919d43eed909_16[:], AVX2: C.troika_e30a919d43eed909_32[:], AVX512: C.troika_e30a919d43eed909_64[:]}
+	tables := abi.LoopTables{Base: C.troika_111dfff320e471c8_16[:], AVX2: C.troika_111dfff320e471c8_32[:], AVX512: C.troika_111dfff320e471c8_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "", "scalar", "inplace")

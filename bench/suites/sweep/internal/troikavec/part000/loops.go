@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_df8a7e09d90026fe_16[2], *const troika_df8a7e09d90026fe_32[2], *const troika_df8a7e09d90026fe_64[2];
+extern void *const troika_35d6027f77a80906_16[2], *const troika_35d6027f77a80906_32[2], *const troika_35d6027f77a80906_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_df8a7e09d90026fe_16[:], AVX2: C.troika_df8a7e09d90026fe_32[:], AVX512: C.troika_df8a7e09d90026fe_64[:]}
+	tables := abi.LoopTables{Base: C.troika_35d6027f77a80906_16[:], AVX2: C.troika_35d6027f77a80906_32[:], AVX512: C.troika_35d6027f77a80906_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

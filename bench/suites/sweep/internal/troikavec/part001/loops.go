@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_99c6ee80aac995d5_16[3], *const troika_99c6ee80aac995d5_32[3], *const troika_99c6ee80aac995d5_64[3];
+extern void *const troika_9f2fe3a48caae154_16[3], *const troika_9f2fe3a48caae154_32[3], *const troika_9f2fe3a48caae154_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_99c6ee80aac995d5_16[:], AVX2: C.troika_99c6ee80aac995d5_32[:], AVX512: C.troika_99c6ee80aac995d5_64[:]}
+	tables := abi.LoopTables{Base: C.troika_9f2fe3a48caae154_16[:], AVX2: C.troika_9f2fe3a48caae154_32[:], AVX512: C.troika_9f2fe3a48caae154_64[:]}
 	tables.Next(&kernel0, "", "vectors4", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_15ce266d19cf8558_32[7] = {0}, *const troika_15ce266d19cf8558_64[7] = {0};
+void *const troika_c09deb57228dc6d2_32[7] = {0}, *const troika_c09deb57228dc6d2_64[7] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -249,5 +249,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_15ce266d19cf8558)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), };
+void *const TK_ISA(troika_c09deb57228dc6d2)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_15ce266d19cf8558_16[7], *const troika_15ce266d19cf8558_32[7], *const troika_15ce266d19cf8558_64[7];
+extern void *const troika_c09deb57228dc6d2_16[7], *const troika_c09deb57228dc6d2_32[7], *const troika_c09deb57228dc6d2_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_15ce266d19cf8558_16[:], AVX2: C.troika_15ce266d19cf8558_32[:], AVX512: C.troika_15ce266d19cf8558_64[:]}
+	tables := abi.LoopTables{Base: C.troika_c09deb57228dc6d2_16[:], AVX2: C.troika_c09deb57228dc6d2_32[:], AVX512: C.troika_c09deb57228dc6d2_64[:]}
 	tables.Next(&kernel0, "scalar", "")
 	tables.Next(&kernel1, "", "vectors4")
 	tables.Next(&kernel2, "", "vectors4", "scalar")

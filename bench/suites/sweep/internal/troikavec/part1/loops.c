@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_14247131c2d3daa9_32[11] = {0}, *const troika_14247131c2d3daa9_64[11] = {0};
+void *const troika_0526af2998611634_32[11] = {0}, *const troika_0526af2998611634_64[11] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -116,16 +116,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				do {
 					tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)3)); vi32 t4 = TK_LOAD_SPACED(i32, u8, t3, 3, 0, 1, TK_ALL); vi32 t5 = TK_LOAD_SPACED(i32, u8, t3, 3, 1, 1, TK_ALL);
 					vi32 t6 = TK_LOAD_SPACED(i32, u8, t3, 3, 2, 1, TK_ALL); vu32 t7 = ((t4 * TK_SPLAT(u32, (tk_u32)0x4du)) + (t5 * TK_SPLAT(u32, (tk_u32)0x96u))) + (t6 * TK_SPLAT(u32, (tk_u32)0x1du));
-					TK_STORE(i32, u8, tk_add_i64(t2, x), (t7 >> (tk_u32)0x8u), TK_ALL);
+					TK_STREAM(i32, u8, tk_add_i64(t2, x), (t7 >> (tk_u32)0x8u), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)3));
 				vi32 t9 = TK_LOAD_SPACED(i32, u8, t8, 3, 0, 1, m); vi32 t10 = TK_LOAD_SPACED(i32, u8, t8, 3, 1, 1, m); vi32 t11 = TK_LOAD_SPACED(i32, u8, t8, 3, 2, 1, m);
-				vu32 t12 = ((t9 * TK_SPLAT(u32, (tk_u32)0x4du)) + (t10 * TK_SPLAT(u32, (tk_u32)0x96u))) + (t11 * TK_SPLAT(u32, (tk_u32)0x1du)); TK_STORE(i32, u8, tk_add_i64(t2, x), (t12 >> (tk_u32)0x8u), m);
+				vu32 t12 = ((t9 * TK_SPLAT(u32, (tk_u32)0x4du)) + (t10 * TK_SPLAT(u32, (tk_u32)0x96u))) + (t11 * TK_SPLAT(u32, (tk_u32)0x1du)); TK_STREAM(i32, u8, tk_add_i64(t2, x), (t12 >> (tk_u32)0x8u), m);
 			}
 		}
 	} while (x < hi);
+	if (stream) TK_FENCE();
 }
 #define TK_AT_0(i0) TK_ELEM(0, 1, (i0))
 #define TK_LEN_0(axis) views[0].len[axis]
@@ -279,5 +280,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_14247131c2d3daa9)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), };
+void *const TK_ISA(troika_0526af2998611634)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), };
 #endif

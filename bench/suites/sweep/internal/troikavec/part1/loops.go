@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_14247131c2d3daa9_16[11], *const troika_14247131c2d3daa9_32[11], *const troika_14247131c2d3daa9_64[11];
+extern void *const troika_0526af2998611634_16[11], *const troika_0526af2998611634_32[11], *const troika_0526af2998611634_64[11];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_14247131c2d3daa9_16[:], AVX2: C.troika_14247131c2d3daa9_32[:], AVX512: C.troika_14247131c2d3daa9_64[:]}
+	tables := abi.LoopTables{Base: C.troika_0526af2998611634_16[:], AVX2: C.troika_0526af2998611634_32[:], AVX512: C.troika_0526af2998611634_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "scalar")

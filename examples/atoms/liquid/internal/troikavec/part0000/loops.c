@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_bab20b1fe41c43dd_32[2] = {0}, *const troika_bab20b1fe41c43dd_64[2] = {0};
+void *const troika_f9e031f1dfcec8c9_32[2] = {0}, *const troika_f9e031f1dfcec8c9_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -444,5 +444,5 @@ static void TK_NAME(vectors2)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #endif
-void *const TK_ISA(troika_bab20b1fe41c43dd)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_f9e031f1dfcec8c9)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
 #endif

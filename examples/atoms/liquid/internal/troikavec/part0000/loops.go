@@ -7,7 +7,7 @@ package part0000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bab20b1fe41c43dd_16[2], *const troika_bab20b1fe41c43dd_32[2], *const troika_bab20b1fe41c43dd_64[2];
+extern void *const troika_f9e031f1dfcec8c9_16[2], *const troika_f9e031f1dfcec8c9_32[2], *const troika_f9e031f1dfcec8c9_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_bab20b1fe41c43dd_16[:], AVX2: C.troika_bab20b1fe41c43dd_32[:], AVX512: C.troika_bab20b1fe41c43dd_64[:]}
+	tables := abi.LoopTables{Base: C.troika_f9e031f1dfcec8c9_16[:], AVX2: C.troika_f9e031f1dfcec8c9_32[:], AVX512: C.troika_f9e031f1dfcec8c9_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 }

@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4e714792824fbff2_16[2], *const troika_4e714792824fbff2_32[2], *const troika_4e714792824fbff2_64[2];
+extern void *const troika_b604ad27389285d3_16[2], *const troika_b604ad27389285d3_32[2], *const troika_b604ad27389285d3_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4e714792824fbff2_16[:], AVX2: C.troika_4e714792824fbff2_32[:], AVX512: C.troika_4e714792824fbff2_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b604ad27389285d3_16[:], AVX2: C.troika_b604ad27389285d3_32[:], AVX512: C.troika_b604ad27389285d3_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

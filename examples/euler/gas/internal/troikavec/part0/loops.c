@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_d39a5671a6bb5d7a_32[11] = {0}, *const troika_d39a5671a6bb5d7a_64[11] = {0};
+void *const troika_dbd9d8bb0e7b01ee_32[11] = {0}, *const troika_dbd9d8bb0e7b01ee_64[11] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -347,5 +347,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_d39a5671a6bb5d7a)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), };
+void *const TK_ISA(troika_dbd9d8bb0e7b01ee)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), };
 #endif

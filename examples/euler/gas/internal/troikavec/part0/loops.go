@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_d39a5671a6bb5d7a_16[11], *const troika_d39a5671a6bb5d7a_32[11], *const troika_d39a5671a6bb5d7a_64[11];
+extern void *const troika_dbd9d8bb0e7b01ee_16[11], *const troika_dbd9d8bb0e7b01ee_32[11], *const troika_dbd9d8bb0e7b01ee_64[11];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_d39a5671a6bb5d7a_16[:], AVX2: C.troika_d39a5671a6bb5d7a_32[:], AVX512: C.troika_d39a5671a6bb5d7a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_dbd9d8bb0e7b01ee_16[:], AVX2: C.troika_dbd9d8bb0e7b01ee_32[:], AVX512: C.troika_dbd9d8bb0e7b01ee_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")

@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_85c22c514202fdcd_16[2], *const troika_85c22c514202fdcd_32[2], *const troika_85c22c514202fdcd_64[2];
+extern void *const troika_0b890cbb7c00119e_16[2], *const troika_0b890cbb7c00119e_32[2], *const troika_0b890cbb7c00119e_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_85c22c514202fdcd_16[:], AVX2: C.troika_85c22c514202fdcd_32[:], AVX512: C.troika_85c22c514202fdcd_64[:]}
+	tables := abi.LoopTables{Base: C.troika_0b890cbb7c00119e_16[:], AVX2: C.troika_0b890cbb7c00119e_32[:], AVX512: C.troika_0b890cbb7c00119e_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_12cfb796515cff11_32[3] = {0}, *const troika_12cfb796515cff11_64[3] = {0};
+void *const troika_470049c84e1d5402_32[3] = {0}, *const troika_470049c84e1d5402_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -254,5 +254,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi; *out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES));
 	}
 }
-void *const TK_ISA(troika_12cfb796515cff11)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_470049c84e1d5402)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

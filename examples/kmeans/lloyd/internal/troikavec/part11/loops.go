@@ -7,7 +7,7 @@ package part11
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_12cfb796515cff11_16[3], *const troika_12cfb796515cff11_32[3], *const troika_12cfb796515cff11_64[3];
+extern void *const troika_470049c84e1d5402_16[3], *const troika_470049c84e1d5402_32[3], *const troika_470049c84e1d5402_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_12cfb796515cff11_16[:], AVX2: C.troika_12cfb796515cff11_32[:], AVX512: C.troika_12cfb796515cff11_64[:]}
+	tables := abi.LoopTables{Base: C.troika_470049c84e1d5402_16[:], AVX2: C.troika_470049c84e1d5402_32[:], AVX512: C.troika_470049c84e1d5402_64[:]}
 	tables.Next(&kernel0, "", "vectors4", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_06d7e0a407b009a2_32[6] = {0}, *const troika_06d7e0a407b009a2_64[6] = {0};
+void *const troika_488b8a152ae666a1_32[6] = {0}, *const troika_488b8a152ae666a1_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -626,5 +626,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_06d7e0a407b009a2)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_488b8a152ae666a1)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

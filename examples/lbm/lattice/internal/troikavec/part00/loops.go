@@ -7,7 +7,7 @@ package part00
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_06d7e0a407b009a2_16[6], *const troika_06d7e0a407b009a2_32[6], *const troika_06d7e0a407b009a2_64[6];
+extern void *const troika_488b8a152ae666a1_16[6], *const troika_488b8a152ae666a1_32[6], *const troika_488b8a152ae666a1_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_06d7e0a407b009a2_16[:], AVX2: C.troika_06d7e0a407b009a2_32[:], AVX512: C.troika_06d7e0a407b009a2_64[:]}
+	tables := abi.LoopTables{Base: C.troika_488b8a152ae666a1_16[:], AVX2: C.troika_488b8a152ae666a1_32[:], AVX512: C.troika_488b8a152ae666a1_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "short")
 	tables.Next(&kernel1, "vectors4", "", "short")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_09e6dd01e3725d8a_32[4] = {0}, *const troika_09e6dd01e3725d8a_64[4] = {0};
+void *const troika_a4763bb1e3897ff8_32[4] = {0}, *const troika_a4763bb1e3897ff8_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -534,5 +534,5 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_09e6dd01e3725d8a)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), };
+void *const TK_ISA(troika_a4763bb1e3897ff8)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), };
 #endif

@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_09e6dd01e3725d8a_16[4], *const troika_09e6dd01e3725d8a_32[4], *const troika_09e6dd01e3725d8a_64[4];
+extern void *const troika_a4763bb1e3897ff8_16[4], *const troika_a4763bb1e3897ff8_32[4], *const troika_a4763bb1e3897ff8_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_09e6dd01e3725d8a_16[:], AVX2: C.troika_09e6dd01e3725d8a_32[:], AVX512: C.troika_09e6dd01e3725d8a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a4763bb1e3897ff8_16[:], AVX2: C.troika_a4763bb1e3897ff8_32[:], AVX512: C.troika_a4763bb1e3897ff8_64[:]}
 	tables.Next(&kernel0, "rows4", "")
 	tables.Next(&kernel1, "rows4", "")
 }

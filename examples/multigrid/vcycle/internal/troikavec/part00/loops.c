@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_33341abdb094faf0_32[2] = {0}, *const troika_33341abdb094faf0_64[2] = {0};
+void *const troika_755f2527c3067037_32[2] = {0}, *const troika_755f2527c3067037_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -197,5 +197,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_33341abdb094faf0)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_755f2527c3067037)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_fb617ac1f4bb5858_32[2] = {0}, *const troika_fb617ac1f4bb5858_64[2] = {0};
+void *const troika_caa50f50ce0ae935_32[2] = {0}, *const troika_caa50f50ce0ae935_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -113,5 +113,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_fb617ac1f4bb5858)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_caa50f50ce0ae935)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

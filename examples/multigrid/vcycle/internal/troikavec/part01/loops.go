@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fb617ac1f4bb5858_16[2], *const troika_fb617ac1f4bb5858_32[2], *const troika_fb617ac1f4bb5858_64[2];
+extern void *const troika_caa50f50ce0ae935_16[2], *const troika_caa50f50ce0ae935_32[2], *const troika_caa50f50ce0ae935_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_fb617ac1f4bb5858_16[:], AVX2: C.troika_fb617ac1f4bb5858_32[:], AVX512: C.troika_fb617ac1f4bb5858_64[:]}
+	tables := abi.LoopTables{Base: C.troika_caa50f50ce0ae935_16[:], AVX2: C.troika_caa50f50ce0ae935_32[:], AVX512: C.troika_caa50f50ce0ae935_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e47445b314e093a6_16[7], *const troika_e47445b314e093a6_32[7], *const troika_e47445b314e093a6_64[7];
+extern void *const troika_0d94ceeef42c166a_16[7], *const troika_0d94ceeef42c166a_32[7], *const troika_0d94ceeef42c166a_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e47445b314e093a6_16[:], AVX2: C.troika_e47445b314e093a6_32[:], AVX512: C.troika_e47445b314e093a6_64[:]}
+	tables := abi.LoopTables{Base: C.troika_0d94ceeef42c166a_16[:], AVX2: C.troika_0d94ceeef42c166a_32[:], AVX512: C.troika_0d94ceeef42c166a_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "rows4", "", "short")

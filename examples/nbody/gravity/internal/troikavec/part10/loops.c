@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_f6403af7558cf5c0_32[2] = {0}, *const troika_f6403af7558cf5c0_64[2] = {0};
+void *const troika_b8249b588ae29cee_32[2] = {0}, *const troika_b8249b588ae29cee_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -150,5 +150,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #endif
-void *const TK_ISA(troika_f6403af7558cf5c0)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), };
+void *const TK_ISA(troika_b8249b588ae29cee)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), };
 #endif

@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f6403af7558cf5c0_16[2], *const troika_f6403af7558cf5c0_32[2], *const troika_f6403af7558cf5c0_64[2];
+extern void *const troika_b8249b588ae29cee_16[2], *const troika_b8249b588ae29cee_32[2], *const troika_b8249b588ae29cee_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_f6403af7558cf5c0_16[:], AVX2: C.troika_f6403af7558cf5c0_32[:], AVX512: C.troika_f6403af7558cf5c0_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b8249b588ae29cee_16[:], AVX2: C.troika_b8249b588ae29cee_32[:], AVX512: C.troika_b8249b588ae29cee_64[:]}
 	tables.Next(&kernel0, "", "vectors4")
 }

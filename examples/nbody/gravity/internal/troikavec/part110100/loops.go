@@ -7,7 +7,7 @@ package part110100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1a231be770397369_16[2], *const troika_1a231be770397369_32[2], *const troika_1a231be770397369_64[2];
+extern void *const troika_e78e820af0b9c63f_16[2], *const troika_e78e820af0b9c63f_32[2], *const troika_e78e820af0b9c63f_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1a231be770397369_16[:], AVX2: C.troika_1a231be770397369_32[:], AVX512: C.troika_1a231be770397369_64[:]}
+	tables := abi.LoopTables{Base: C.troika_e78e820af0b9c63f_16[:], AVX2: C.troika_e78e820af0b9c63f_32[:], AVX512: C.troika_e78e820af0b9c63f_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

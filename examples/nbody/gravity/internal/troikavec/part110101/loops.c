@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_1bcb0fbd99c39dd2_32[2] = {0}, *const troika_1bcb0fbd99c39dd2_64[2] = {0};
+void *const troika_e300a77f94488bcd_32[2] = {0}, *const troika_e300a77f94488bcd_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -551,5 +551,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #endif
-void *const TK_ISA(troika_1bcb0fbd99c39dd2)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_e300a77f94488bcd)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

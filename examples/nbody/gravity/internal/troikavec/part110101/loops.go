@@ -7,7 +7,7 @@ package part110101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1bcb0fbd99c39dd2_16[2], *const troika_1bcb0fbd99c39dd2_32[2], *const troika_1bcb0fbd99c39dd2_64[2];
+extern void *const troika_e300a77f94488bcd_16[2], *const troika_e300a77f94488bcd_32[2], *const troika_e300a77f94488bcd_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1bcb0fbd99c39dd2_16[:], AVX2: C.troika_1bcb0fbd99c39dd2_32[:], AVX512: C.troika_1bcb0fbd99c39dd2_64[:]}
+	tables := abi.LoopTables{Base: C.troika_e300a77f94488bcd_16[:], AVX2: C.troika_e300a77f94488bcd_32[:], AVX512: C.troika_e300a77f94488bcd_64[:]}
 	tables.Next(&kernel0, "vectors4", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_9c11d8763c654e8f_32[18] = {0}, *const troika_9c11d8763c654e8f_64[18] = {0};
+void *const troika_7bc986c2993a64f0_32[18] = {0}, *const troika_7bc986c2993a64f0_64[18] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -70,8 +70,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_PARAM(i64, 0); tk_i64 t2 = TK_ORIGIN(1, 8); tk_i64 t3 = TK_ORIGIN(0, 8);
-	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_PARAM(i64, 0); tk_i64 t2 = TK_ORIGIN(1, 8); tk_i64 t3 = TK_ORIGIN(0, 8); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(i0, (tk_i64)1); tk_i64 t6 = tk_add_i64(tk_mul_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t1), (tk_i64)8), t2);
 		tk_i64 t7 = tk_add_i64(tk_mul_i64(tk_mul_i64(t5, t1), (tk_i64)8), t2); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t9 = tk_add_i64(i0, (tk_i64)2);
@@ -79,29 +78,16 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t13 = tk_add_i64(i0, (tk_i64)3); tk_i64 t14 = tk_add_i64(tk_mul_i64(tk_mul_i64(t13, t1), (tk_i64)8), t2); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t9, t4));
 		tk_i64 t16 = tk_add_i64(tk_mul_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t1), (tk_i64)8), t2); tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t7, 0, 0, 1); TK_WINDOW(f64, w1, t11, 0, 0, 1);
-					do {
-						TK_ADVANCE(f64, w1, t11, 0, 0, 1); TK_ADVANCE(f64, w0, t7, 0, 0, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
-						tk_i64 t21 = tk_add_i64(t7, t19); vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1); TK_STREAM(f64, f64, tk_add_i64(t8, t19), ((t20 + t22) / 0x1p+01), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL); tk_i64 t24 = tk_add_i64(t11, t19); vf64 t25 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)8), 1);
-						TK_STREAM(f64, f64, tk_add_i64(t12, t19), ((t23 + t25) / 0x1p+01), TK_ALL); vf64 t26 = TK_PEEK(f64, w0, t21, 0);
-						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t19), (tk_i64)8), TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t15, t19), ((t26 + t27) / 0x1p+01), TK_ALL);
-						vf64 t28 = TK_PEEK(f64, w1, t24, 0); vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t19), (tk_i64)8), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((t28 + t29) / 0x1p+01), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t6, t30), m); tk_i64 t32 = tk_add_i64(t7, t30); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
-					TK_STREAM(f64, f64, tk_add_i64(t8, t30), ((t31 + t33) / 0x1p+01), m); vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t10, t30), m); tk_i64 t35 = tk_add_i64(t11, t30);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t35, (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t12, t30), ((t34 + t36) / 0x1p+01), m); vf64 t37 = TK_LOAD(f64, f64, t32, m);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t30), (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t15, t30), ((t37 + t38) / 0x1p+01), m); vf64 t39 = TK_LOAD(f64, f64, t35, m);
-					vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t30), (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t17, t30), ((t39 + t40) / 0x1p+01), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t18); TK_WINDOW(f64, w0, t7, 0, 0, 1); TK_WINDOW(f64, w1, t11, 0, 0, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w1, t11, 0, 0, 1); TK_ADVANCE(f64, w0, t7, 0, 0, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
+				tk_i64 t21 = tk_add_i64(t7, t19); vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1); tk_i64 t23 = tk_add_i64(t8, t19); TK_PUT(TK_STREAM, f64, f64, t8, 0, ((t20 + t22) / 0x1p+01), TK_ALL);
+				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL); tk_i64 t25 = tk_add_i64(t11, t19); vf64 t26 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1); tk_i64 t27 = tk_add_i64(t12, t19);
+				TK_PUT(TK_STREAM, f64, f64, t12, 0, ((t24 + t26) / 0x1p+01), TK_ALL); vf64 t28 = TK_PEEK(f64, w0, t21, 0); vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t19), (tk_i64)8), TK_ALL);
+				tk_i64 t30 = tk_add_i64(t15, t19); TK_PUT(TK_STREAM, f64, f64, t15, 0, ((t28 + t29) / 0x1p+01), TK_ALL); vf64 t31 = TK_PEEK(f64, w1, t25, 0);
+				vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t19), (tk_i64)8), TK_ALL); tk_i64 t33 = tk_add_i64(t17, t19); TK_PUT(TK_STREAM, f64, f64, t17, 0, ((t31 + t32) / 0x1p+01), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -574,5 +560,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_9c11d8763c654e8f)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_ISA(k7_in_order), TK_ISA(k8_plain), TK_ISA(k8_in_order), };
+void *const TK_ISA(troika_7bc986c2993a64f0)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_ISA(k7_in_order), TK_ISA(k8_plain), TK_ISA(k8_in_order), };
 #endif

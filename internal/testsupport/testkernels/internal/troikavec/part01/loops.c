@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_5b1475caf8e29c6c_32[25] = {0}, *const troika_5b1475caf8e29c6c_64[25] = {0};
+void *const troika_a3cb046137d56696_32[25] = {0}, *const troika_a3cb046137d56696_64[25] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -54,44 +54,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
 		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
 		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1); TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
-					do {
-						TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1); vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL); vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t30 = tk_add_i64(t12, t20); vf64 t31 = TK_PEEK(f64, w2, t30, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL); vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
-						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1); tk_i64 t34 = tk_add_i64(t15, t20); vf64 t35 = TK_PEEK(f64, w3, t34, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL); vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
-						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1); vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t40 = tk_add_i64(t6, t39); vf64 t41 = TK_LOAD(f64, f64, t40, m); vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m); tk_i64 t45 = tk_add_i64(t9, t39); vf64 t46 = TK_LOAD(f64, f64, t45, m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m); vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
-					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m); tk_i64 t49 = tk_add_i64(t12, t39); vf64 t50 = TK_LOAD(f64, f64, t49, m);
-					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m); vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
-					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m); tk_i64 t53 = tk_add_i64(t15, t39); vf64 t54 = TK_LOAD(f64, f64, t53, m);
-					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m); vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
-					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t19); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1);
+			TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1);
+				tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+				vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+				tk_i64 t28 = tk_add_i64(t10, t20); TK_PUT(TK_STREAM, f64, f64, t10, 0, (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+				vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1); vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t31 = tk_add_i64(t12, t20); vf64 t32 = TK_PEEK(f64, w2, t31, 0);
+				tk_i64 t33 = tk_add_i64(t13, t20); TK_PUT(TK_STREAM, f64, f64, t13, 0, (t27 + (t3 * ((((t29 + t30) + t22) + t32) - (0x1p+02 * t27)))), TK_ALL);
+				vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1); vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1); tk_i64 t36 = tk_add_i64(t15, t20); vf64 t37 = TK_PEEK(f64, w3, t36, 0);
+				tk_i64 t38 = tk_add_i64(t16, t20); TK_PUT(TK_STREAM, f64, f64, t16, 0, (t32 + (t3 * ((((t34 + t35) + t27) + t37) - (0x1p+02 * t32)))), TK_ALL);
+				vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+				tk_i64 t42 = tk_add_i64(t18, t20); TK_PUT(TK_STREAM, f64, f64, t18, 0, (t37 + (t3 * ((((t39 + t40) + t32) + t41) - (0x1p+02 * t37)))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -820,5 +805,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_5b1475caf8e29c6c)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BLOCKED(TK_ISA(k7_vectors4)), TK_ISA(k8_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k9_plain), TK_ISA(k9_in_order), TK_BLOCKED(TK_ISA(k10_rows4)), TK_ISA(k10_plain), TK_ONCE(TK_ISA(k10_short)), TK_BELOW_AVX512(TK_ISA(k11_scalar)), TK_ISA(k11_plain), TK_ISA(k11_in_order), };
+void *const TK_ISA(troika_a3cb046137d56696)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BLOCKED(TK_ISA(k7_vectors4)), TK_ISA(k8_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k9_plain), TK_ISA(k9_in_order), TK_BLOCKED(TK_ISA(k10_rows4)), TK_ISA(k10_plain), TK_ONCE(TK_ISA(k10_short)), TK_BELOW_AVX512(TK_ISA(k11_scalar)), TK_ISA(k11_plain), TK_ISA(k11_in_order), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_9fcf42e070095173_32[24] = {0}, *const troika_9fcf42e070095173_64[24] = {0};
+void *const troika_22f64b2d6efdfb22_32[24] = {0}, *const troika_22f64b2d6efdfb22_64[24] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -147,15 +147,15 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)); vf64 t5 = TK_LOAD(f64, f64, t4, TK_ALL); vmask t6 = TK_COMPARE(f64, gt, t5, TK_SPLAT(f64, 0x0p+00));
-					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16)); vmask t8 = TK_NOT(t6); TK_STORE_SPACED(f64, f64, t7, 2, 0, t5, t6); TK_STORE_SPACED(f64, f64, t7, 2, 1, t5, t6);
-					vf64 t9 = TK_LOAD(f64, f64, t4, t8); TK_STORE_SPACED(f64, f64, t7, 2, 0, (-t9), t8);
+					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16)); TK_STORE_SPACED(f64, f64, t7, 2, 0, t5, t6); TK_STORE_SPACED(f64, f64, t7, 2, 1, t5, t6); vf64 t8 = TK_LOAD(f64, f64, t4, TK_ALL);
+					TK_STORE_SPACED(f64, f64, t7, 2, 0, (-t8), TK_NOT(t6));
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
-				vf64 t11 = TK_LOAD(f64, f64, t10, m); vmask t12 = TK_COMPARE(f64, gt, t11, TK_SPLAT(f64, 0x0p+00)); vmask t13 = TK_AND(m, t12); tk_i64 t14 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16));
-				vmask t15 = TK_AND_NOT(m, t12); TK_STORE_SPACED(f64, f64, t14, 2, 0, t11, t13); TK_STORE_SPACED(f64, f64, t14, 2, 1, t11, t13); vf64 t16 = TK_LOAD(f64, f64, t10, t15);
-				TK_STORE_SPACED(f64, f64, t14, 2, 0, (-t16), t15);
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t10 = TK_LOAD(f64, f64, t9, m); vmask t11 = TK_COMPARE(f64, gt, t10, TK_SPLAT(f64, 0x0p+00)); vmask t12 = TK_AND(m, t11); tk_i64 t13 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16));
+				TK_STORE_SPACED(f64, f64, t13, 2, 0, t10, t12); TK_STORE_SPACED(f64, f64, t13, 2, 1, t10, t12); vf64 t14 = TK_LOAD(f64, f64, t9, m);
+				TK_STORE_SPACED(f64, f64, t13, 2, 0, (-t14), TK_AND_NOT(m, t11));
 			}
 		}
 	} while (x < hi);
@@ -860,5 +860,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_9fcf42e070095173)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k5_diagonals), TK_ISA(k6_plain), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k8_plain), TK_ISA(k9_plain), TK_ONCE(TK_ISA(k9_short)), TK_ISA(k10_plain), TK_ISA(k10_in_order), };
+void *const TK_ISA(troika_22f64b2d6efdfb22)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k5_diagonals), TK_ISA(k6_plain), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k8_plain), TK_ISA(k9_plain), TK_ONCE(TK_ISA(k9_short)), TK_ISA(k10_plain), TK_ISA(k10_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9fcf42e070095173_16[24], *const troika_9fcf42e070095173_32[24], *const troika_9fcf42e070095173_64[24];
+extern void *const troika_22f64b2d6efdfb22_16[24], *const troika_22f64b2d6efdfb22_32[24], *const troika_22f64b2d6efdfb22_64[24];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_9fcf42e070095173_16[:], AVX2: C.troika_9fcf42e070095173_32[:], AVX512: C.troika_9fcf42e070095173_64[:]}
+	tables := abi.LoopTables{Base: C.troika_22f64b2d6efdfb22_16[:], AVX2: C.troika_22f64b2d6efdfb22_32[:], AVX512: C.troika_22f64b2d6efdfb22_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "", "short")

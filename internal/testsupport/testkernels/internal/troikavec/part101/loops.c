@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_51f5d5140114a5ec_32[16] = {0}, *const troika_51f5d5140114a5ec_64[16] = {0};
+void *const troika_263dde4de47648d0_32[16] = {0}, *const troika_263dde4de47648d0_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -243,9 +243,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-						tk_i64 t6 = tk_add_i64(t5, x); tk_halves h21 = TK_HALF_LOAD(u8, t6); tk_halves h23 = h21 + TK_HALF_SPLAT(1); tk_halves h25 = h23 & TK_HALF_SPLAT(255); TK_HALF_STORE(u8, t6, h25);
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u8, tail && !checker) {
+						TK_SMALL_TYPES(u8); tk_i64 t6 = tk_add_i64(t5, x); vsmall s21 = TK_SMALL_LOAD(u8, t6); vsmall s23 = s21 + TK_SMALL_SPLAT(1); vsmall s25 = s23 & TK_SMALL_SPLAT(255);
+						TK_SMALL_STORE(u8, t6, s25, 0); TK_SMALL_FETCH(t6); TK_SMALL_BACK_UP(u8, t6, t6 != t6 && 1);
 					}
 #endif
 					if (tail && !checker && end - x >= TK_N) {
@@ -349,7 +350,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					}
 					TK_STORE(f64, f64, t15, t23, TK_ALL); vmask t31 = TK_COMPARE(f64, gt, t23, TK_SPLAT(f64, 0x0p+00));
 					if (TK_ANY(t31)) {
-						vi32 t32 = TK_LOAD(i32, i32, t17, t31); if (TK_RARELY(TK_ANY(TK_AND(t31, TK_COMPARE(u32, ge, t32, TK_SPLAT(u32, t3)))))) TK_FAIL(2); vi32 t33 = TK_GATHER(i32, i32, t4, i32, t32, 4, t31);
+						vi32 t32 = TK_LOAD(i32, i32, t17, TK_ALL); if (TK_RARELY(TK_ANY(TK_AND(t31, TK_COMPARE(u32, ge, t32, TK_SPLAT(u32, t3)))))) TK_FAIL(2); vi32 t33 = TK_GATHER(i32, i32, t4, i32, t32, 4, t31);
 						vi64 t34 = TK_CONVERT(i64, i32, t33); vmask t35 = TK_COMPARE(i32, lt, t33, TK_SPLAT(i32, 0)); vu64 t36 = TK_SELECT(i64, t35, (-t34), t34); vu64 t37 = t36 >> (tk_u64)0x20u;
 						vu64 t38 = TK_MUL_LOW(t37, TK_SPLAT(u64, t11)) + (TK_MUL_LOW(t36, TK_SPLAT(u64, t11)) >> (tk_u64)0x20u);
 						vu64 t39 = (TK_MUL_LOW(t36, TK_SPLAT(u64, t12)) + (t38 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u; vu64 t40 = (TK_MUL_LOW(t37, TK_SPLAT(u64, t12)) + (t38 >> (tk_u64)0x20u)) + t39;
@@ -372,7 +373,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				}
 				TK_STORE(f64, f64, t44, t52, m); vmask t60 = TK_AND(m, TK_COMPARE(f64, gt, t52, TK_SPLAT(f64, 0x0p+00)));
 				if (TK_ANY(t60)) {
-					vi32 t61 = TK_LOAD(i32, i32, t46, t60); if (TK_RARELY(TK_ANY(TK_AND(t60, TK_COMPARE(u32, ge, t61, TK_SPLAT(u32, t3)))))) TK_FAIL(2); if (TK_RARELY(t8)) TK_FAIL(3);
+					vi32 t61 = TK_LOAD(i32, i32, t46, m); if (TK_RARELY(TK_ANY(TK_AND(t60, TK_COMPARE(u32, ge, t61, TK_SPLAT(u32, t3)))))) TK_FAIL(2); if (TK_RARELY(t8)) TK_FAIL(3);
 					vi32 t62 = TK_GATHER(i32, i32, t4, i32, t61, 4, t60); vi64 t63 = TK_CONVERT(i64, i32, t62); vmask t64 = TK_COMPARE(i32, lt, t62, TK_SPLAT(i32, 0)); vu64 t65 = TK_SELECT(i64, t64, (-t63), t63);
 					vu64 t66 = t65 >> (tk_u64)0x20u; vu64 t67 = TK_MUL_LOW(t66, TK_SPLAT(u64, t11)) + (TK_MUL_LOW(t65, TK_SPLAT(u64, t11)) >> (tk_u64)0x20u);
 					vu64 t68 = (TK_MUL_LOW(t65, TK_SPLAT(u64, t12)) + (t67 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u; vu64 t69 = (TK_MUL_LOW(t66, TK_SPLAT(u64, t12)) + (t67 >> (tk_u64)0x20u)) + t68;
@@ -431,5 +432,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	}
 	out[0] = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_51f5d5140114a5ec)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_BELOW_AVX512(TK_ISA(k7_scalar)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
+void *const TK_ISA(troika_263dde4de47648d0)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_BELOW_AVX512(TK_ISA(k7_scalar)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
 #endif

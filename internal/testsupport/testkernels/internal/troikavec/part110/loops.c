@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_2893e0f553f67685_32[16] = {0}, *const troika_2893e0f553f67685_64[16] = {0};
+void *const troika_c385019615426b50_32[16] = {0}, *const troika_c385019615426b50_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -438,31 +438,21 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 2); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(1, 8); tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(2, 8); tk_i64 t6 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(2, 8); tk_i64 t6 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t9 = tk_add_i64(i0, (tk_i64)1); tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
 		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(t9, t4));
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
 			tk_i64 t12 = tk_mul_i64(i1, (tk_i64)8); tk_i64 t13 = tk_add_i64(t8, t12); tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(i1, t6)); tk_i64 t15 = tk_add_i64(t11, t12); tk_i64 x = lo2, hi = hi2;
 			do {
-				tk_i64 start = x, end = hi; tk_i64 t16 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
-				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
-						do {
-							tk_i64 t17 = tk_mul_i64(x, (tk_i64)8); tk_i64 t18 = tk_add_i64(t7, t17); vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL); tk_f64 t20 = *(const tk_f64 *)t13;
-							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL); TK_STORE(f64, f64, t18, ((t19 * 0x1p-01) + (t20 * t21)), TK_ALL); tk_i64 t22 = tk_add_i64(t10, t17);
-							vf64 t23 = TK_LOAD(f64, f64, t22, TK_ALL); tk_f64 t24 = *(const tk_f64 *)t15; TK_STORE(f64, f64, t22, ((t23 * 0x1p-01) + (t24 * t21)), TK_ALL);
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t26 = tk_add_i64(t7, t25); vf64 t27 = TK_LOAD(f64, f64, t26, m); tk_f64 t28 = *(const tk_f64 *)t13; vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t14, t25), m);
-						TK_STORE(f64, f64, t26, ((t27 * 0x1p-01) + (t28 * t29)), m); tk_i64 t30 = tk_add_i64(t10, t25); vf64 t31 = TK_LOAD(f64, f64, t30, m); tk_f64 t32 = *(const tk_f64 *)t15;
-						TK_STORE(f64, f64, t30, ((t31 * 0x1p-01) + (t32 * t29)), m);
-					}
-				}
+				tk_i64 start = x, end = hi; tk_i64 t16 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t16);
+				do {
+					__asm__("" : "+r"(x)); tk_i64 t17 = tk_mul_i64(x, (tk_i64)8); tk_i64 t18 = tk_add_i64(t7, t17); vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL); tk_f64 t20 = *(const tk_f64 *)t13;
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL); TK_PUT(TK_STORE, f64, f64, t7, 0, ((t19 * 0x1p-01) + (t20 * t21)), TK_ALL); tk_i64 t22 = tk_add_i64(t10, t17);
+					vf64 t23 = TK_LOAD(f64, f64, t22, TK_ALL); tk_f64 t24 = *(const tk_f64 *)t15; TK_PUT(TK_STORE, f64, f64, t10, 0, ((t23 * 0x1p-01) + (t24 * t21)), TK_ALL);
+				} while ((x += TK_N) < end);
+				x = end;
 			} while (x < hi);
 		}
 	}
@@ -594,5 +584,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_2893e0f553f67685)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_ISA(k3_in_order), TK_ISA(k3_diagonals), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows2)), TK_ISA(k5_plain), TK_ISA(k5_in_order), };
+void *const TK_ISA(troika_c385019615426b50)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_ISA(k3_in_order), TK_ISA(k3_diagonals), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows2)), TK_ISA(k5_plain), TK_ISA(k5_in_order), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_16d1dd233483fa6f_32[2] = {0}, *const troika_16d1dd233483fa6f_64[2] = {0};
+void *const troika_fc694af4ab4f7467_32[2] = {0}, *const troika_fc694af4ab4f7467_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -461,5 +461,5 @@ static void TK_NAME(vectors2)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_16d1dd233483fa6f)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_fc694af4ab4f7467)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part00100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_16d1dd233483fa6f_16[2], *const troika_16d1dd233483fa6f_32[2], *const troika_16d1dd233483fa6f_64[2];
+extern void *const troika_fc694af4ab4f7467_16[2], *const troika_fc694af4ab4f7467_32[2], *const troika_fc694af4ab4f7467_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_16d1dd233483fa6f_16[:], AVX2: C.troika_16d1dd233483fa6f_32[:], AVX512: C.troika_16d1dd233483fa6f_64[:]}
+	tables := abi.LoopTables{Base: C.troika_fc694af4ab4f7467_16[:], AVX2: C.troika_fc694af4ab4f7467_32[:], AVX512: C.troika_fc694af4ab4f7467_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_144b21586f9e4c98_32[2] = {0}, *const troika_144b21586f9e4c98_64[2] = {0};
+void *const troika_5a7f69d0ffc85359_32[2] = {0}, *const troika_5a7f69d0ffc85359_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -692,5 +692,5 @@ static void TK_NAME(vectors2)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_144b21586f9e4c98)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_5a7f69d0ffc85359)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part00101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_144b21586f9e4c98_16[2], *const troika_144b21586f9e4c98_32[2], *const troika_144b21586f9e4c98_64[2];
+extern void *const troika_5a7f69d0ffc85359_16[2], *const troika_5a7f69d0ffc85359_32[2], *const troika_5a7f69d0ffc85359_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_144b21586f9e4c98_16[:], AVX2: C.troika_144b21586f9e4c98_32[:], AVX512: C.troika_144b21586f9e4c98_64[:]}
+	tables := abi.LoopTables{Base: C.troika_5a7f69d0ffc85359_16[:], AVX2: C.troika_5a7f69d0ffc85359_32[:], AVX512: C.troika_5a7f69d0ffc85359_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e49816aa52c5ff81_32[1] = {0}, *const troika_e49816aa52c5ff81_64[1] = {0};
+void *const troika_8e9a0c5f9c91672b_32[1] = {0}, *const troika_8e9a0c5f9c91672b_64[1] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -253,5 +253,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_e49816aa52c5ff81)[] = { TK_ISA(k0_plain), };
+void *const TK_ISA(troika_8e9a0c5f9c91672b)[] = { TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part0011
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e49816aa52c5ff81_16[1], *const troika_e49816aa52c5ff81_32[1], *const troika_e49816aa52c5ff81_64[1];
+extern void *const troika_8e9a0c5f9c91672b_16[1], *const troika_8e9a0c5f9c91672b_32[1], *const troika_8e9a0c5f9c91672b_64[1];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e49816aa52c5ff81_16[:], AVX2: C.troika_e49816aa52c5ff81_32[:], AVX512: C.troika_e49816aa52c5ff81_64[:]}
+	tables := abi.LoopTables{Base: C.troika_8e9a0c5f9c91672b_16[:], AVX2: C.troika_8e9a0c5f9c91672b_32[:], AVX512: C.troika_8e9a0c5f9c91672b_64[:]}
 	tables.Next(&kernel0, "")
 }

@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f2ccf1cba35d1830_16[3], *const troika_f2ccf1cba35d1830_32[3], *const troika_f2ccf1cba35d1830_64[3];
+extern void *const troika_12f6224e511afe95_16[3], *const troika_12f6224e511afe95_32[3], *const troika_12f6224e511afe95_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_f2ccf1cba35d1830_16[:], AVX2: C.troika_f2ccf1cba35d1830_32[:], AVX512: C.troika_f2ccf1cba35d1830_64[:]}
+	tables := abi.LoopTables{Base: C.troika_12f6224e511afe95_16[:], AVX2: C.troika_12f6224e511afe95_32[:], AVX512: C.troika_12f6224e511afe95_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_9bdab0a7daf9f71e_32[2] = {0}, *const troika_9bdab0a7daf9f71e_64[2] = {0};
+void *const troika_ba68f1229dc7468e_32[2] = {0}, *const troika_ba68f1229dc7468e_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -304,5 +304,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = (tk_u32)total0;
 }
-void *const TK_ISA(troika_9bdab0a7daf9f71e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_ba68f1229dc7468e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_530e8fe920516077_32[2] = {0}, *const troika_530e8fe920516077_64[2] = {0};
+void *const troika_05cda57e329c5f31_32[2] = {0}, *const troika_05cda57e329c5f31_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -114,5 +114,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u32)total0; *out++ = (tk_u8)total1;
 }
-void *const TK_ISA(troika_530e8fe920516077)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_05cda57e329c5f31)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

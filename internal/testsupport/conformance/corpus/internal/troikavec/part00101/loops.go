@@ -7,7 +7,7 @@ package part00101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_530e8fe920516077_16[2], *const troika_530e8fe920516077_32[2], *const troika_530e8fe920516077_64[2];
+extern void *const troika_05cda57e329c5f31_16[2], *const troika_05cda57e329c5f31_32[2], *const troika_05cda57e329c5f31_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_530e8fe920516077_16[:], AVX2: C.troika_530e8fe920516077_32[:], AVX512: C.troika_530e8fe920516077_64[:]}
+	tables := abi.LoopTables{Base: C.troika_05cda57e329c5f31_16[:], AVX2: C.troika_05cda57e329c5f31_32[:], AVX512: C.troika_05cda57e329c5f31_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -7,7 +7,7 @@ package part0101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4cb284ed71801bf6_16[6], *const troika_4cb284ed71801bf6_32[6], *const troika_4cb284ed71801bf6_64[6];
+extern void *const troika_b0382565d6b2c706_16[6], *const troika_b0382565d6b2c706_32[6], *const troika_b0382565d6b2c706_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4cb284ed71801bf6_16[:], AVX2: C.troika_4cb284ed71801bf6_32[:], AVX512: C.troika_4cb284ed71801bf6_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b0382565d6b2c706_16[:], AVX2: C.troika_b0382565d6b2c706_32[:], AVX512: C.troika_b0382565d6b2c706_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 	tables.Next(&kernel1, "vectors4", "", "scalar")
 }

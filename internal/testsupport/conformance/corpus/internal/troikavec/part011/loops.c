@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_59fd2562ae44f7ad_32[3] = {0}, *const troika_59fd2562ae44f7ad_64[3] = {0};
+void *const troika_77a616e2affd65d3_32[3] = {0}, *const troika_77a616e2affd65d3_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -107,5 +107,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u16)total0;
 }
-void *const TK_ISA(troika_59fd2562ae44f7ad)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), };
+void *const TK_ISA(troika_77a616e2affd65d3)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), };
 #endif

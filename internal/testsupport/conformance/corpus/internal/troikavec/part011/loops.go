@@ -7,7 +7,7 @@ package part011
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_59fd2562ae44f7ad_16[3], *const troika_59fd2562ae44f7ad_32[3], *const troika_59fd2562ae44f7ad_64[3];
+extern void *const troika_77a616e2affd65d3_16[3], *const troika_77a616e2affd65d3_32[3], *const troika_77a616e2affd65d3_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_59fd2562ae44f7ad_16[:], AVX2: C.troika_59fd2562ae44f7ad_32[:], AVX512: C.troika_59fd2562ae44f7ad_64[:]}
+	tables := abi.LoopTables{Base: C.troika_77a616e2affd65d3_16[:], AVX2: C.troika_77a616e2affd65d3_32[:], AVX512: C.troika_77a616e2affd65d3_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 }

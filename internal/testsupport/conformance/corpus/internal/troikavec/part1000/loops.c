@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_a30d0916aff90d1e_32[3] = {0}, *const troika_a30d0916aff90d1e_64[3] = {0};
+void *const troika_67ee7980c6cb2c91_32[3] = {0}, *const troika_67ee7980c6cb2c91_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -759,5 +759,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		*out++ = tk_bits_f32(TK_FOLD(total3, TK_LANES));
 	}
 }
-void *const TK_ISA(troika_a30d0916aff90d1e)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_67ee7980c6cb2c91)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

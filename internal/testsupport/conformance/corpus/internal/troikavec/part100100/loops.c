@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e36366fa19f88e66_32[2] = {0}, *const troika_e36366fa19f88e66_64[2] = {0};
+void *const troika_ce34c830d47d01c5_32[2] = {0}, *const troika_ce34c830d47d01c5_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -72,7 +72,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t73 = TK_SIGNED(i32, (t57 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) ^ TK_SPLAT(i32, 3);
 					vi32 t74 = TK_SIGNED(i32, (t73 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) << TK_CONVERT(u32, i64, (TK_CONVERT(i64, u32, t63) & TK_SPLAT(i64, (tk_i64)15)));
 					vi32 t75 = TK_SIGNED(i32, (t72 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, (t74 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-					TK_STORE(i32, i16, tk_add_i64(t18, t37), TK_SIGNED(i32, (t75 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m); tk_i64 t76 = tk_add_i64(t19, t40);
+					TK_STREAM(i32, i16, tk_add_i64(t18, t37), TK_SIGNED(i32, (t75 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m); tk_i64 t76 = tk_add_i64(t19, t40);
 					vf32 t77 = TK_LOAD_SPACED(f32, f32, t76, 2, 0, 1, m); vf32 t78 = TK_LOAD_SPACED(f32, f32, t76, 2, 1, 1, m); TK_STORE_SPACED(f32, f32, t76, 2, 0, t77, m);
 					TK_STORE_SPACED(f32, f32, t76, 2, 1, t78, m); TK_STREAM(u32, u32, tk_add_i64(t20, t42), (((t54 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t44) + t57), m);
 					TK_SUM(f32, total0, TK_SELECT(f32, m, (0x1.8p+01f + t41), TK_SPLAT(f32, 0x0p+00f)), n); total1 += TK_SELECT(i32, m, TK_SPLAT(i32, 3), TK_SPLAT(i32, 0));
@@ -146,5 +146,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi; *out++ = tk_bits_f32(TK_FOLD(total0, TK_LANES)); *out++ = (tk_u16)total1;
 	}
 }
-void *const TK_ISA(troika_e36366fa19f88e66)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_ce34c830d47d01c5)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

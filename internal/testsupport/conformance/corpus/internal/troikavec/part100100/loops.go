@@ -7,7 +7,7 @@ package part100100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e36366fa19f88e66_16[2], *const troika_e36366fa19f88e66_32[2], *const troika_e36366fa19f88e66_64[2];
+extern void *const troika_ce34c830d47d01c5_16[2], *const troika_ce34c830d47d01c5_32[2], *const troika_ce34c830d47d01c5_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e36366fa19f88e66_16[:], AVX2: C.troika_e36366fa19f88e66_32[:], AVX512: C.troika_e36366fa19f88e66_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ce34c830d47d01c5_16[:], AVX2: C.troika_ce34c830d47d01c5_32[:], AVX512: C.troika_ce34c830d47d01c5_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -7,7 +7,7 @@ package part100101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_39a06f1b6e5c63aa_16[2], *const troika_39a06f1b6e5c63aa_32[2], *const troika_39a06f1b6e5c63aa_64[2];
+extern void *const troika_a34fd11dbf5877d0_16[2], *const troika_a34fd11dbf5877d0_32[2], *const troika_a34fd11dbf5877d0_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_39a06f1b6e5c63aa_16[:], AVX2: C.troika_39a06f1b6e5c63aa_32[:], AVX512: C.troika_39a06f1b6e5c63aa_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a34fd11dbf5877d0_16[:], AVX2: C.troika_a34fd11dbf5877d0_32[:], AVX512: C.troika_a34fd11dbf5877d0_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

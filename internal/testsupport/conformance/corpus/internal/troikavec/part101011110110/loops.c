@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_8c4c94bf409416ab_32[6] = {0}, *const troika_8c4c94bf409416ab_64[6] = {0};
+void *const troika_54e259ed290ff16b_32[6] = {0}, *const troika_54e259ed290ff16b_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -716,5 +716,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_8c4c94bf409416ab)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
+void *const TK_ISA(troika_54e259ed290ff16b)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
 #endif

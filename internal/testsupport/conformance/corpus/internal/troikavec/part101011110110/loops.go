@@ -7,7 +7,7 @@ package part101011110110
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8c4c94bf409416ab_16[6], *const troika_8c4c94bf409416ab_32[6], *const troika_8c4c94bf409416ab_64[6];
+extern void *const troika_54e259ed290ff16b_16[6], *const troika_54e259ed290ff16b_32[6], *const troika_54e259ed290ff16b_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_8c4c94bf409416ab_16[:], AVX2: C.troika_8c4c94bf409416ab_32[:], AVX512: C.troika_8c4c94bf409416ab_64[:]}
+	tables := abi.LoopTables{Base: C.troika_54e259ed290ff16b_16[:], AVX2: C.troika_54e259ed290ff16b_32[:], AVX512: C.troika_54e259ed290ff16b_64[:]}
 	tables.Next(&kernel0, "", "vectors4", "scalar")
 	tables.Next(&kernel1, "", "vectors4", "scalar")
 }

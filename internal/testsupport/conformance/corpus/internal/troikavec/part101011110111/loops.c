@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_645afc9c58365f0e_32[2] = {0}, *const troika_645afc9c58365f0e_64[2] = {0};
+void *const troika_bbd7d9e02a9d9bb7_32[2] = {0}, *const troika_bbd7d9e02a9d9bb7_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -76,5 +76,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_645afc9c58365f0e)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_bbd7d9e02a9d9bb7)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_55c6a705bcf6bca9_32[4] = {0}, *const troika_55c6a705bcf6bca9_64[4] = {0};
+void *const troika_76cb65b734d3e804_32[4] = {0}, *const troika_76cb65b734d3e804_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -210,5 +210,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_55c6a705bcf6bca9)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_76cb65b734d3e804)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_short)), };
 #endif

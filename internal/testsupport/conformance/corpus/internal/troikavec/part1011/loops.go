@@ -7,7 +7,7 @@ package part1011
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_55c6a705bcf6bca9_16[4], *const troika_55c6a705bcf6bca9_32[4], *const troika_55c6a705bcf6bca9_64[4];
+extern void *const troika_76cb65b734d3e804_16[4], *const troika_76cb65b734d3e804_32[4], *const troika_76cb65b734d3e804_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_55c6a705bcf6bca9_16[:], AVX2: C.troika_55c6a705bcf6bca9_32[:], AVX512: C.troika_55c6a705bcf6bca9_64[:]}
+	tables := abi.LoopTables{Base: C.troika_76cb65b734d3e804_16[:], AVX2: C.troika_76cb65b734d3e804_32[:], AVX512: C.troika_76cb65b734d3e804_64[:]}
 	tables.Next(&kernel0, "", "vectors4", "scalar", "short")
 }

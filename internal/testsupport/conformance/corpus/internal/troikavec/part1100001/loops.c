@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_90ba5e89a9514667_32[2] = {0}, *const troika_90ba5e89a9514667_64[2] = {0};
+void *const troika_6b8c1b30a641ca3e_32[2] = {0}, *const troika_6b8c1b30a641ca3e_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -124,5 +124,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi; *out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES)); *out++ = (tk_u64)total1;
 	}
 }
-void *const TK_ISA(troika_90ba5e89a9514667)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_6b8c1b30a641ca3e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

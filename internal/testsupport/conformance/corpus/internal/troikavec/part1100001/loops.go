@@ -7,7 +7,7 @@ package part1100001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_90ba5e89a9514667_16[2], *const troika_90ba5e89a9514667_32[2], *const troika_90ba5e89a9514667_64[2];
+extern void *const troika_6b8c1b30a641ca3e_16[2], *const troika_6b8c1b30a641ca3e_32[2], *const troika_6b8c1b30a641ca3e_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_90ba5e89a9514667_16[:], AVX2: C.troika_90ba5e89a9514667_32[:], AVX512: C.troika_90ba5e89a9514667_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6b8c1b30a641ca3e_16[:], AVX2: C.troika_6b8c1b30a641ca3e_32[:], AVX512: C.troika_6b8c1b30a641ca3e_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

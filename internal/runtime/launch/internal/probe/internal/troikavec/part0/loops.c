@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_d566c69ccca4b512_32[19] = {0}, *const troika_d566c69ccca4b512_64[19] = {0};
+void *const troika_e002ae4c79d68870_32[19] = {0}, *const troika_e002ae4c79d68870_64[19] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -28,9 +28,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi; tk_i64 head = 0;
 		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-			for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-				tk_i64 t2 = tk_add_i64(t1, x); tk_halves h13 = TK_HALF_LOAD(u8, t2); tk_halves h15 = h13 + TK_HALF_SPLAT(1); tk_halves h17 = h15 & TK_HALF_SPLAT(255); TK_HALF_STORE(u8, t2, h17);
+#ifdef TK_HAS_SMALL
+			TK_SMALL_LOOP(u8, tail && !checker) {
+				TK_SMALL_TYPES(u8); tk_i64 t2 = tk_add_i64(t1, x); vsmall s13 = TK_SMALL_LOAD(u8, t2); vsmall s15 = s13 + TK_SMALL_SPLAT(1); vsmall s17 = s15 & TK_SMALL_SPLAT(255); TK_SMALL_STORE(u8, t2, s17, 0);
+				TK_SMALL_FETCH(t2); TK_SMALL_BACK_UP(u8, t2, t2 != t2 && 1);
 			}
 #endif
 			if (tail && !checker && end - x >= TK_N) {
@@ -362,44 +363,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_f64 t3 = TK_PARAM(f64, 0); tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
 		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
 		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1); TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
-					do {
-						TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1); vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL); vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t30 = tk_add_i64(t12, t20); vf64 t31 = TK_PEEK(f64, w2, t30, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL); vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
-						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1); tk_i64 t34 = tk_add_i64(t15, t20); vf64 t35 = TK_PEEK(f64, w3, t34, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL); vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
-						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1); vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t40 = tk_add_i64(t6, t39); vf64 t41 = TK_LOAD(f64, f64, t40, m); vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m); tk_i64 t45 = tk_add_i64(t9, t39); vf64 t46 = TK_LOAD(f64, f64, t45, m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m); vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
-					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m); tk_i64 t49 = tk_add_i64(t12, t39); vf64 t50 = TK_LOAD(f64, f64, t49, m);
-					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m); vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
-					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m); tk_i64 t53 = tk_add_i64(t15, t39); vf64 t54 = TK_LOAD(f64, f64, t53, m);
-					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m); vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
-					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t19); TK_WINDOW(f64, w0, t6, 0, 1, 1); TK_WINDOW(f64, w1, t9, 0, 1, 1);
+			TK_WINDOW(f64, w2, t12, 0, 1, 1); TK_WINDOW(f64, w3, t15, 0, 1, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t15, 0, 1, 1); TK_ADVANCE(f64, w2, t12, 0, 1, 1); TK_ADVANCE(f64, w1, t9, 0, 1, 1); TK_ADVANCE(f64, w0, t6, 0, 1, 1);
+				tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); tk_i64 t21 = tk_add_i64(t6, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+				vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t9, t20); vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+				tk_i64 t28 = tk_add_i64(t10, t20); TK_PUT(TK_STREAM, f64, f64, t10, 0, (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+				vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1); vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); tk_i64 t31 = tk_add_i64(t12, t20); vf64 t32 = TK_PEEK(f64, w2, t31, 0);
+				tk_i64 t33 = tk_add_i64(t13, t20); TK_PUT(TK_STREAM, f64, f64, t13, 0, (t27 + (t3 * ((((t29 + t30) + t22) + t32) - (0x1p+02 * t27)))), TK_ALL);
+				vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1); vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1); tk_i64 t36 = tk_add_i64(t15, t20); vf64 t37 = TK_PEEK(f64, w3, t36, 0);
+				tk_i64 t38 = tk_add_i64(t16, t20); TK_PUT(TK_STREAM, f64, f64, t16, 0, (t32 + (t3 * ((((t34 + t35) + t27) + t37) - (0x1p+02 * t32)))), TK_ALL);
+				vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+				tk_i64 t42 = tk_add_i64(t18, t20); TK_PUT(TK_STREAM, f64, f64, t18, 0, (t37 + (t3 * ((((t39 + t40) + t32) + t41) - (0x1p+02 * t37)))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -463,9 +449,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 2); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8); tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2)); tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
@@ -476,30 +461,17 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t23 = tk_add_i64(t11, t22); tk_i64 t24 = tk_add_i64(t10, t16); tk_i64 t25 = tk_add_i64(t10, t18); tk_i64 t26 = tk_add_i64(t12, t14); tk_i64 t27 = tk_add_i64(t13, t22);
 			tk_i64 x = lo2, hi = hi2;
 			do {
-				tk_i64 start = x, end = hi; tk_i64 t28 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t15, 0, 1, 1); TK_WINDOW(f64, w1, t21, 0, 1, 1);
-						do {
-							TK_ADVANCE(f64, w1, t21, 0, 1, 1); TK_ADVANCE(f64, w0, t15, 0, 1, 1); tk_i64 t29 = tk_mul_i64(x, (tk_i64)8); tk_i64 t30 = tk_add_i64(t15, t29);
-							vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)-8), -1); vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)8), 1); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t29), TK_ALL);
-							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t19, t29), TK_ALL); vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t20, t29), TK_ALL); tk_i64 t36 = tk_add_i64(t21, t29); vf64 t37 = TK_PEEK(f64, w1, t36, 0);
-							TK_STREAM(f64, f64, tk_add_i64(t23, t29), ((((((t31 + t32) + t33) + t34) + t35) + t37) * 0x1.5555555555555p-03), TK_ALL); vf64 t38 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1);
-							vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1); vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t24, t29), TK_ALL); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t25, t29), TK_ALL);
-							vf64 t42 = TK_PEEK(f64, w0, t30, 0); vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL);
-							TK_STREAM(f64, f64, tk_add_i64(t27, t29), ((((((t38 + t39) + t40) + t41) + t42) + t43) * 0x1.5555555555555p-03), TK_ALL);
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t44 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t45 = tk_add_i64(t15, t44); vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m); vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
-						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t17, t44), m); vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t19, t44), m); vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t20, t44), m);
-						tk_i64 t51 = tk_add_i64(t21, t44); vf64 t52 = TK_LOAD(f64, f64, t51, m); TK_STREAM(f64, f64, tk_add_i64(t23, t44), ((((((t46 + t47) + t48) + t49) + t50) + t52) * 0x1.5555555555555p-03), m);
-						vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)-8), m); vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)8), m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t24, t44), m);
-						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t25, t44), m); vf64 t57 = TK_LOAD(f64, f64, t45, m); vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t26, t44), m);
-						TK_STREAM(f64, f64, tk_add_i64(t27, t44), ((((((t53 + t54) + t55) + t56) + t57) + t58) * 0x1.5555555555555p-03), m);
-					}
-				}
+				tk_i64 start = x, end = hi; tk_i64 t28 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t28); TK_WINDOW(f64, w0, t15, 0, 1, 1); TK_WINDOW(f64, w1, t21, 0, 1, 1);
+				do {
+					__asm__("" : "+r"(x)); TK_ADVANCE(f64, w1, t21, 0, 1, 1); TK_ADVANCE(f64, w0, t15, 0, 1, 1); tk_i64 t29 = tk_mul_i64(x, (tk_i64)8); tk_i64 t30 = tk_add_i64(t15, t29);
+					vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)-8), -1); vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)8), 1); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t29), TK_ALL);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t19, t29), TK_ALL); vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t20, t29), TK_ALL); tk_i64 t36 = tk_add_i64(t21, t29); vf64 t37 = TK_PEEK(f64, w1, t36, 0);
+					tk_i64 t38 = tk_add_i64(t23, t29); TK_PUT(TK_STREAM, f64, f64, t23, 0, ((((((t31 + t32) + t33) + t34) + t35) + t37) * 0x1.5555555555555p-03), TK_ALL);
+					vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t24, t29), TK_ALL);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t25, t29), TK_ALL); vf64 t43 = TK_PEEK(f64, w0, t30, 0); vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL); tk_i64 t45 = tk_add_i64(t27, t29);
+					TK_PUT(TK_STREAM, f64, f64, t27, 0, ((((((t39 + t40) + t41) + t42) + t43) + t44) * 0x1.5555555555555p-03), TK_ALL);
+				} while ((x += TK_N) < end);
+				x = end;
 			} while (x < hi);
 		}
 	}
@@ -552,7 +524,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vi32 t32 = TK_SIGNED(i32, ((t28 - t29) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, ((t30 * t31) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
 							vi32 t33 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t25, t27), (tk_i64)2), TK_ALL); vi32 t34 = (TK_SIGNED(i32, (t32 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + t33) << (tk_u32)0x10u;
 							tk_i32 t35 = *(const tk_i16 *)t19; vi32 t36 = (TK_SIGNED(i32, t34, >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SPLAT(i32, t35)) << (tk_u32)0x10u;
-							TK_STORE(i32, i16, tk_add_i64(t26, t27), TK_SIGNED(i32, t36, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
+							TK_STREAM(i32, i16, tk_add_i64(t26, t27), TK_SIGNED(i32, t36, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -562,12 +534,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t42 = TK_SIGNED(i32, ((t38 - t39) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, ((t40 * t41) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
 						vi32 t43 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t25, t37), (tk_i64)2), m); vi32 t44 = (TK_SIGNED(i32, (t42 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + t43) << (tk_u32)0x10u;
 						tk_i32 t45 = *(const tk_i16 *)t19; vi32 t46 = (TK_SIGNED(i32, t44, >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SPLAT(i32, t45)) << (tk_u32)0x10u;
-						TK_STORE(i32, i16, tk_add_i64(t26, t37), TK_SIGNED(i32, t46, >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
+						TK_STREAM(i32, i16, tk_add_i64(t26, t37), TK_SIGNED(i32, t46, >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
 					}
 				}
 			} while (x < hi);
 		}
 	}
+	if (stream) TK_FENCE();
 }
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 2, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
@@ -595,5 +568,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_d566c69ccca4b512)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_BLOCKED(TK_ISA(k6_rows4)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_BLOCKED(TK_ISA(k7_rows2)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
+void *const TK_ISA(troika_e002ae4c79d68870)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_BLOCKED(TK_ISA(k6_rows4)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_BLOCKED(TK_ISA(k7_rows2)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_7adb6d5a91887a9e_32[16] = {0}, *const troika_7adb6d5a91887a9e_64[16] = {0};
+void *const troika_ed21434d58fe4e83_32[16] = {0}, *const troika_ed21434d58fe4e83_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -281,38 +281,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_f64 t1 = (tk_f64)TK_PARAM(f32, 0); tk_i64 t2 = TK_ORIGIN(1, 8);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_f64 t4 = TK_PARAM(f64, 8); tk_f64 t5 = (tk_f64)TK_PARAM(f32, 4); tk_i64 t6 = TK_ORIGIN(0, 8);
-	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_f64 t1 = (tk_f64)TK_PARAM(f32, 0); tk_i64 t2 = TK_ORIGIN(1, 8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_f64 t4 = TK_PARAM(f64, 8);
+	tk_f64 t5 = (tk_f64)TK_PARAM(f32, 4); tk_i64 t6 = TK_ORIGIN(0, 8); tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3)); tk_i64 t9 = tk_add_i64(t2, tk_mul_i64(i0, t3)); tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(i0, t7));
 		tk_i64 t11 = tk_add_i64(i0, (tk_i64)1); tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(t11, t3)); tk_i64 t13 = tk_add_i64(t6, tk_mul_i64(t11, t7)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)2);
 		tk_i64 t15 = tk_add_i64(t2, tk_mul_i64(t14, t3)); tk_i64 t16 = tk_add_i64(t6, tk_mul_i64(t14, t7)); tk_i64 t17 = tk_add_i64(i0, (tk_i64)3); tk_i64 t18 = tk_add_i64(t2, tk_mul_i64(t17, t3));
 		tk_i64 t19 = tk_add_i64(t6, tk_mul_i64(t17, t7)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t20 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t20 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); TK_WINDOW(f64, w0, t9, 0, 0, 1); TK_WINDOW(f64, w1, t12, 0, 0, 1); TK_WINDOW(f64, w2, t15, 0, 0, 1);
-					do {
-						TK_ADVANCE(f64, w2, t15, 0, 0, 1); TK_ADVANCE(f64, w1, t12, 0, 0, 1); TK_ADVANCE(f64, w0, t9, 0, 0, 1); tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t8, t21), TK_ALL); tk_i64 t23 = tk_add_i64(t9, t21); vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t23, (tk_i64)8), 1);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t21), (((t1 * t22) + (t4 * t24)) + t5), TK_ALL); vf64 t25 = TK_PEEK(f64, w0, t23, 0); tk_i64 t26 = tk_add_i64(t12, t21);
-						vf64 t27 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1); TK_STREAM(f64, f64, tk_add_i64(t13, t21), (((t1 * t25) + (t4 * t27)) + t5), TK_ALL); vf64 t28 = TK_PEEK(f64, w1, t26, 0);
-						tk_i64 t29 = tk_add_i64(t15, t21); vf64 t30 = TK_PEEK(f64, w2, tk_add_i64(t29, (tk_i64)8), 1); TK_STREAM(f64, f64, tk_add_i64(t16, t21), (((t1 * t28) + (t4 * t30)) + t5), TK_ALL);
-						vf64 t31 = TK_PEEK(f64, w2, t29, 0); vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t21), (tk_i64)8), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t19, t21), (((t1 * t31) + (t4 * t32)) + t5), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t8, t33), m); tk_i64 t35 = tk_add_i64(t9, t33); vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t35, (tk_i64)8), m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t33), (((t1 * t34) + (t4 * t36)) + t5), m); vf64 t37 = TK_LOAD(f64, f64, t35, m); tk_i64 t38 = tk_add_i64(t12, t33);
-					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t13, t33), (((t1 * t37) + (t4 * t39)) + t5), m); vf64 t40 = TK_LOAD(f64, f64, t38, m);
-					tk_i64 t41 = tk_add_i64(t15, t33); vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t41, (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t16, t33), (((t1 * t40) + (t4 * t42)) + t5), m);
-					vf64 t43 = TK_LOAD(f64, f64, t41, m); vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t33), (tk_i64)8), m); TK_STREAM(f64, f64, tk_add_i64(t19, t33), (((t1 * t43) + (t4 * t44)) + t5), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t20 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t20); TK_WINDOW(f64, w0, t9, 0, 0, 1); TK_WINDOW(f64, w1, t12, 0, 0, 1);
+			TK_WINDOW(f64, w2, t15, 0, 0, 1);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w2, t15, 0, 0, 1); TK_ADVANCE(f64, w1, t12, 0, 0, 1); TK_ADVANCE(f64, w0, t9, 0, 0, 1); tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t8, t21), TK_ALL); tk_i64 t23 = tk_add_i64(t9, t21); vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t23, (tk_i64)8), 1); tk_i64 t25 = tk_add_i64(t10, t21);
+				TK_PUT(TK_STREAM, f64, f64, t10, 0, (((t1 * t22) + (t4 * t24)) + t5), TK_ALL); vf64 t26 = TK_PEEK(f64, w0, t23, 0); tk_i64 t27 = tk_add_i64(t12, t21);
+				vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t27, (tk_i64)8), 1); tk_i64 t29 = tk_add_i64(t13, t21); TK_PUT(TK_STREAM, f64, f64, t13, 0, (((t1 * t26) + (t4 * t28)) + t5), TK_ALL);
+				vf64 t30 = TK_PEEK(f64, w1, t27, 0); tk_i64 t31 = tk_add_i64(t15, t21); vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1); tk_i64 t33 = tk_add_i64(t16, t21);
+				TK_PUT(TK_STREAM, f64, f64, t16, 0, (((t1 * t30) + (t4 * t32)) + t5), TK_ALL); vf64 t34 = TK_PEEK(f64, w2, t31, 0);
+				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t21), (tk_i64)8), TK_ALL); tk_i64 t36 = tk_add_i64(t19, t21); TK_PUT(TK_STREAM, f64, f64, t19, 0, (((t1 * t34) + (t4 * t35)) + t5), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -556,5 +544,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_7adb6d5a91887a9e)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k6_diagonals), };
+void *const TK_ISA(troika_ed21434d58fe4e83)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k6_diagonals), };
 #endif

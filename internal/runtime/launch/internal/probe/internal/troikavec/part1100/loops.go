@@ -7,7 +7,7 @@ package part1100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_3e381da5c79f918b_16[2], *const troika_3e381da5c79f918b_32[2], *const troika_3e381da5c79f918b_64[2];
+extern void *const troika_410502409071dd06_16[2], *const troika_410502409071dd06_32[2], *const troika_410502409071dd06_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_3e381da5c79f918b_16[:], AVX2: C.troika_3e381da5c79f918b_32[:], AVX512: C.troika_3e381da5c79f918b_64[:]}
+	tables := abi.LoopTables{Base: C.troika_410502409071dd06_16[:], AVX2: C.troika_410502409071dd06_32[:], AVX512: C.troika_410502409071dd06_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_a6b29fd8fa73e04b_32[3] = {0}, *const troika_a6b29fd8fa73e04b_64[3] = {0};
+void *const troika_e6be08efdb932b58_32[3] = {0}, *const troika_e6be08efdb932b58_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -133,5 +133,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_a6b29fd8fa73e04b)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_e6be08efdb932b58)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

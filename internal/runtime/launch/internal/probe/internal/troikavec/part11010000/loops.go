@@ -7,7 +7,7 @@ package part11010000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a6b29fd8fa73e04b_16[3], *const troika_a6b29fd8fa73e04b_32[3], *const troika_a6b29fd8fa73e04b_64[3];
+extern void *const troika_e6be08efdb932b58_16[3], *const troika_e6be08efdb932b58_32[3], *const troika_e6be08efdb932b58_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_a6b29fd8fa73e04b_16[:], AVX2: C.troika_a6b29fd8fa73e04b_32[:], AVX512: C.troika_a6b29fd8fa73e04b_64[:]}
+	tables := abi.LoopTables{Base: C.troika_e6be08efdb932b58_16[:], AVX2: C.troika_e6be08efdb932b58_32[:], AVX512: C.troika_e6be08efdb932b58_64[:]}
 	tables.Next(&kernel0, "rows2", "", "scalar")
 }

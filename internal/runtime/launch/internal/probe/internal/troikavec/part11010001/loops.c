@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4e2b2f2bdc9881cc_32[3] = {0}, *const troika_4e2b2f2bdc9881cc_64[3] = {0};
+void *const troika_a0d54c528d3344b7_32[3] = {0}, *const troika_a0d54c528d3344b7_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -169,5 +169,5 @@ static void TK_NAME(carried)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #endif
-void *const TK_ISA(troika_4e2b2f2bdc9881cc)[] = { TK_BLOCKED(TK_ISA(k0_carried)), TK_BLOCKED(TK_ISA(k0_strips)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_a0d54c528d3344b7)[] = { TK_BLOCKED(TK_ISA(k0_carried)), TK_BLOCKED(TK_ISA(k0_strips)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part11010001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4e2b2f2bdc9881cc_16[3], *const troika_4e2b2f2bdc9881cc_32[3], *const troika_4e2b2f2bdc9881cc_64[3];
+extern void *const troika_a0d54c528d3344b7_16[3], *const troika_a0d54c528d3344b7_32[3], *const troika_a0d54c528d3344b7_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4e2b2f2bdc9881cc_16[:], AVX2: C.troika_4e2b2f2bdc9881cc_32[:], AVX512: C.troika_4e2b2f2bdc9881cc_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a0d54c528d3344b7_16[:], AVX2: C.troika_a0d54c528d3344b7_32[:], AVX512: C.troika_a0d54c528d3344b7_64[:]}
 	tables.Next(&kernel0, "carried", "strips", "")
 }

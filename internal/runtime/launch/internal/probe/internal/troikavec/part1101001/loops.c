@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_0dfd2e813583d114_32[3] = {0}, *const troika_0dfd2e813583d114_64[3] = {0};
+void *const troika_6e4cb8aa6f19d089_32[3] = {0}, *const troika_6e4cb8aa6f19d089_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -55,8 +55,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(2, 8); tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(0, 8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(0, 8); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t10 = tk_add_i64(i0, (tk_i64)1); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2)); tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t10, t4));
@@ -64,40 +64,23 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t18 = tk_add_i64(i0, (tk_i64)3); tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t18, t2)); tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t14, t6)); tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t18, t4));
 		tk_i64 t22 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t18, t6)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N); TK_WINDOW(f64, w0, t7, 0, 2, 2); TK_WINDOW(f64, w1, t11, 0, 2, 2); TK_WINDOW(f64, w2, t15, 0, 2, 2); TK_WINDOW(f64, w3, t19, 0, 2, 2);
-					do {
-						TK_ADVANCE(f64, w3, t19, 0, 2, 2); TK_ADVANCE(f64, w2, t15, 0, 2, 2); TK_ADVANCE(f64, w1, t11, 0, 2, 2); TK_ADVANCE(f64, w0, t7, 0, 2, 2); tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t26 = tk_add_i64(t7, t25); vf64 t27 = TK_PEEK(f64, w0, t26, 0); vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL); vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2);
-						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)16), 2); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL); tk_i64 t32 = tk_add_i64(t11, t25); vf64 t33 = TK_PEEK(f64, w1, t32, 0);
-						vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-04 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27))); TK_STREAM(f64, f64, tk_add_i64(t12, t25), t34, TK_ALL);
-						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL); vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-16), -2); vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)16), 2);
-						tk_i64 t38 = tk_add_i64(t15, t25); vf64 t39 = TK_PEEK(f64, w2, t38, 0); vf64 t40 = ((0x1p+01 * t33) - t35) + (0x1.999999999999ap-04 * ((((t36 + t37) + t27) + t39) - (0x1p+02 * t33)));
-						TK_STREAM(f64, f64, tk_add_i64(t16, t25), t40, TK_ALL); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL); vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)-16), -2);
-						vf64 t43 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)16), 2); tk_i64 t44 = tk_add_i64(t19, t25); vf64 t45 = TK_PEEK(f64, w3, t44, 0);
-						vf64 t46 = ((0x1p+01 * t39) - t41) + (0x1.999999999999ap-04 * ((((t42 + t43) + t33) + t45) - (0x1p+02 * t39))); TK_STREAM(f64, f64, tk_add_i64(t20, t25), t46, TK_ALL);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL); vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)-16), -2); vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)16), 2);
-						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL); vf64 t51 = ((0x1p+01 * t45) - t47) + (0x1.999999999999ap-04 * ((((t48 + t49) + t39) + t50) - (0x1p+02 * t45)));
-						TK_STREAM(f64, f64, tk_add_i64(t23, t25), t51, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t53 = tk_add_i64(t7, t52); vf64 t54 = TK_LOAD(f64, f64, t53, m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t8, t52), m); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-16), m);
-					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)16), m); vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m); tk_i64 t59 = tk_add_i64(t11, t52); vf64 t60 = TK_LOAD(f64, f64, t59, m);
-					vf64 t61 = ((0x1p+01 * t54) - t55) + (0x1.999999999999ap-04 * ((((t56 + t57) + t58) + t60) - (0x1p+02 * t54))); TK_STREAM(f64, f64, tk_add_i64(t12, t52), t61, m);
-					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m); vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-16), m); vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)16), m);
-					tk_i64 t65 = tk_add_i64(t15, t52); vf64 t66 = TK_LOAD(f64, f64, t65, m); vf64 t67 = ((0x1p+01 * t60) - t62) + (0x1.999999999999ap-04 * ((((t63 + t64) + t54) + t66) - (0x1p+02 * t60)));
-					TK_STREAM(f64, f64, tk_add_i64(t16, t52), t67, m); vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t17, t52), m); vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-16), m);
-					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)16), m); tk_i64 t71 = tk_add_i64(t19, t52); vf64 t72 = TK_LOAD(f64, f64, t71, m);
-					vf64 t73 = ((0x1p+01 * t66) - t68) + (0x1.999999999999ap-04 * ((((t69 + t70) + t60) + t72) - (0x1p+02 * t66))); TK_STREAM(f64, f64, tk_add_i64(t20, t52), t73, m);
-					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t21, t52), m); vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)-16), m); vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)16), m);
-					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t22, t52), m); vf64 t78 = ((0x1p+01 * t72) - t74) + (0x1.999999999999ap-04 * ((((t75 + t76) + t66) + t77) - (0x1p+02 * t72)));
-					TK_STREAM(f64, f64, tk_add_i64(t23, t52), t78, m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t24); TK_WINDOW(f64, w0, t7, 0, 2, 2); TK_WINDOW(f64, w1, t11, 0, 2, 2);
+			TK_WINDOW(f64, w2, t15, 0, 2, 2); TK_WINDOW(f64, w3, t19, 0, 2, 2);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w3, t19, 0, 2, 2); TK_ADVANCE(f64, w2, t15, 0, 2, 2); TK_ADVANCE(f64, w1, t11, 0, 2, 2); TK_ADVANCE(f64, w0, t7, 0, 2, 2);
+				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8); tk_i64 t26 = tk_add_i64(t7, t25); vf64 t27 = TK_PEEK(f64, w0, t26, 0); vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL);
+				vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2); vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)16), 2); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL);
+				tk_i64 t32 = tk_add_i64(t11, t25); vf64 t33 = TK_PEEK(f64, w1, t32, 0); vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-04 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27)));
+				tk_i64 t35 = tk_add_i64(t12, t25); TK_PUT(TK_STREAM, f64, f64, t12, 0, t34, TK_ALL); vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL);
+				vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-16), -2); vf64 t38 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)16), 2); tk_i64 t39 = tk_add_i64(t15, t25); vf64 t40 = TK_PEEK(f64, w2, t39, 0);
+				vf64 t41 = ((0x1p+01 * t33) - t36) + (0x1.999999999999ap-04 * ((((t37 + t38) + t27) + t40) - (0x1p+02 * t33))); tk_i64 t42 = tk_add_i64(t16, t25); TK_PUT(TK_STREAM, f64, f64, t16, 0, t41, TK_ALL);
+				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL); vf64 t44 = TK_PEEK(f64, w2, tk_add_i64(t39, (tk_i64)-16), -2); vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t39, (tk_i64)16), 2);
+				tk_i64 t46 = tk_add_i64(t19, t25); vf64 t47 = TK_PEEK(f64, w3, t46, 0); vf64 t48 = ((0x1p+01 * t40) - t43) + (0x1.999999999999ap-04 * ((((t44 + t45) + t33) + t47) - (0x1p+02 * t40)));
+				tk_i64 t49 = tk_add_i64(t20, t25); TK_PUT(TK_STREAM, f64, f64, t20, 0, t48, TK_ALL); vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL);
+				vf64 t51 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-16), -2); vf64 t52 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)16), 2); vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL);
+				vf64 t54 = ((0x1p+01 * t47) - t50) + (0x1.999999999999ap-04 * ((((t51 + t52) + t40) + t53) - (0x1p+02 * t47))); tk_i64 t55 = tk_add_i64(t23, t25); TK_PUT(TK_STREAM, f64, f64, t23, 0, t54, TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -123,5 +106,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_0dfd2e813583d114)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_6e4cb8aa6f19d089)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

@@ -7,7 +7,7 @@ package part1101001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0dfd2e813583d114_16[3], *const troika_0dfd2e813583d114_32[3], *const troika_0dfd2e813583d114_64[3];
+extern void *const troika_6e4cb8aa6f19d089_16[3], *const troika_6e4cb8aa6f19d089_32[3], *const troika_6e4cb8aa6f19d089_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_0dfd2e813583d114_16[:], AVX2: C.troika_0dfd2e813583d114_32[:], AVX512: C.troika_0dfd2e813583d114_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6e4cb8aa6f19d089_16[:], AVX2: C.troika_6e4cb8aa6f19d089_32[:], AVX512: C.troika_6e4cb8aa6f19d089_64[:]}
 	tables.Next(&kernel0, "rows4", "", "short")
 }

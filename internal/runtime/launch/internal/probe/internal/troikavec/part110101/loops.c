@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_6c3386f54140b04b_32[4] = {0}, *const troika_6c3386f54140b04b_64[4] = {0};
+void *const troika_189f55bfa4b775fa_32[4] = {0}, *const troika_189f55bfa4b775fa_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -30,9 +30,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi; tk_i64 head = 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-				for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-					tk_i64 t4 = tk_add_i64(t3, x); tk_halves h17 = TK_HALF_LOAD(u8, t4); tk_halves h19 = h17 + TK_HALF_SPLAT(1); tk_halves h21 = h19 & TK_HALF_SPLAT(255); TK_HALF_STORE(u8, t4, h21);
+#ifdef TK_HAS_SMALL
+				TK_SMALL_LOOP(u8, tail && !checker) {
+					TK_SMALL_TYPES(u8); tk_i64 t4 = tk_add_i64(t3, x); vsmall s17 = TK_SMALL_LOAD(u8, t4); vsmall s19 = s17 + TK_SMALL_SPLAT(1); vsmall s21 = s19 & TK_SMALL_SPLAT(255);
+					TK_SMALL_STORE(u8, t4, s21, 0); TK_SMALL_FETCH(t4); TK_SMALL_BACK_UP(u8, t4, t4 != t4 && 1);
 				}
 #endif
 				if (tail && !checker && end - x >= TK_N) {
@@ -97,5 +98,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_6c3386f54140b04b)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_189f55bfa4b775fa)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_ce2cdfa1163d39c2_32[2] = {0}, *const troika_ce2cdfa1163d39c2_64[2] = {0};
+void *const troika_514e1ea974bf52e2_32[2] = {0}, *const troika_514e1ea974bf52e2_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -69,5 +69,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_ce2cdfa1163d39c2)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_514e1ea974bf52e2)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

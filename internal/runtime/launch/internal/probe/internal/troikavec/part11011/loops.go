@@ -7,7 +7,7 @@ package part11011
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ce2cdfa1163d39c2_16[2], *const troika_ce2cdfa1163d39c2_32[2], *const troika_ce2cdfa1163d39c2_64[2];
+extern void *const troika_514e1ea974bf52e2_16[2], *const troika_514e1ea974bf52e2_32[2], *const troika_514e1ea974bf52e2_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_ce2cdfa1163d39c2_16[:], AVX2: C.troika_ce2cdfa1163d39c2_32[:], AVX512: C.troika_ce2cdfa1163d39c2_64[:]}
+	tables := abi.LoopTables{Base: C.troika_514e1ea974bf52e2_16[:], AVX2: C.troika_514e1ea974bf52e2_32[:], AVX512: C.troika_514e1ea974bf52e2_64[:]}
 	tables.Next(&kernel0, "vectors4", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_c3a8e9282ad24ac6_32[5] = {0}, *const troika_c3a8e9282ad24ac6_64[5] = {0};
+void *const troika_f5b09c7ab6ba9a48_32[5] = {0}, *const troika_f5b09c7ab6ba9a48_64[5] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -32,9 +32,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi; tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-#ifdef TK_HALVES
-					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
-						tk_i64 t6 = tk_add_i64(t5, x); tk_halves h21 = TK_HALF_LOAD(u8, t6); tk_halves h23 = h21 + TK_HALF_SPLAT(1); tk_halves h25 = h23 & TK_HALF_SPLAT(255); TK_HALF_STORE(u8, t6, h25);
+#ifdef TK_HAS_SMALL
+					TK_SMALL_LOOP(u8, tail && !checker) {
+						TK_SMALL_TYPES(u8); tk_i64 t6 = tk_add_i64(t5, x); vsmall s21 = TK_SMALL_LOAD(u8, t6); vsmall s23 = s21 + TK_SMALL_SPLAT(1); vsmall s25 = s23 & TK_SMALL_SPLAT(255);
+						TK_SMALL_STORE(u8, t6, s25, 0); TK_SMALL_FETCH(t6); TK_SMALL_BACK_UP(u8, t6, t6 != t6 && 1);
 					}
 #endif
 					if (tail && !checker && end - x >= TK_N) {
@@ -155,5 +156,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_c3a8e9282ad24ac6)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), };
+void *const TK_ISA(troika_f5b09c7ab6ba9a48)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), };
 #endif

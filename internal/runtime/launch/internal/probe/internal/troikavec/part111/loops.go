@@ -7,7 +7,7 @@ package part111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c3a8e9282ad24ac6_16[5], *const troika_c3a8e9282ad24ac6_32[5], *const troika_c3a8e9282ad24ac6_64[5];
+extern void *const troika_f5b09c7ab6ba9a48_16[5], *const troika_f5b09c7ab6ba9a48_32[5], *const troika_f5b09c7ab6ba9a48_64[5];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_c3a8e9282ad24ac6_16[:], AVX2: C.troika_c3a8e9282ad24ac6_32[:], AVX512: C.troika_c3a8e9282ad24ac6_64[:]}
+	tables := abi.LoopTables{Base: C.troika_f5b09c7ab6ba9a48_16[:], AVX2: C.troika_f5b09c7ab6ba9a48_32[:], AVX512: C.troika_f5b09c7ab6ba9a48_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "")
 	tables.Next(&kernel2, "", "scalar")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_1268f8935027c4af_32[21] = {0}, *const troika_1268f8935027c4af_64[21] = {0};
+void *const troika_985cc5494ff32f90_32[21] = {0}, *const troika_985cc5494ff32f90_64[21] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -154,39 +154,28 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(0, 8); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t6 = tk_add_i64(i0, (tk_i64)2); tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(t6, t2)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(t8, t4)); tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)3); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
 		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t6, t4)); tk_i64 t14 = tk_add_i64(i0, (tk_i64)4); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t3, tk_mul_i64(t11, t4));
 		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)5), t2)); tk_i64 t18 = tk_add_i64(t3, tk_mul_i64(t14, t4)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), (tk_i64)8), 8); tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N); TK_WINDOW(f64, w0, t7, 0, 0, 2); TK_WINDOW(f64, w1, t12, 0, 0, 2);
-					do {
-						TK_ADVANCE(f64, w1, t12, 0, 0, 2); TK_ADVANCE(f64, w0, t7, 0, 0, 2); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t5, t20), TK_ALL);
-						tk_i64 t22 = tk_add_i64(t7, t20); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t22, (tk_i64)16), 2);
-						TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t9, t20), (tk_i64)8), ((0x1p-01 * t21) - (0x1p-02 * t23)), TK_ALL); vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t10, t20), TK_ALL);
-						tk_i64 t25 = tk_add_i64(t12, t20); vf64 t26 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2);
-						TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t13, t20), (tk_i64)8), ((0x1p-01 * t24) - (0x1p-02 * t26)), TK_ALL); vf64 t27 = TK_PEEK(f64, w0, t22, 0);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t20), (tk_i64)16), TK_ALL); TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t16, t20), (tk_i64)8), ((0x1p-01 * t27) - (0x1p-02 * t28)), TK_ALL);
-						vf64 t29 = TK_PEEK(f64, w1, t25, 0); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t17, t20), (tk_i64)16), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t18, t20), (tk_i64)8), ((0x1p-01 * t29) - (0x1p-02 * t30)), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t5, t31), m); tk_i64 t33 = tk_add_i64(t7, t31); vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)16), m);
-					TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t9, t31), (tk_i64)8), ((0x1p-01 * t32) - (0x1p-02 * t34)), m); vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t10, t31), m); tk_i64 t36 = tk_add_i64(t12, t31);
-					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t36, (tk_i64)16), m); TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t13, t31), (tk_i64)8), ((0x1p-01 * t35) - (0x1p-02 * t37)), m);
-					vf64 t38 = TK_LOAD(f64, f64, t33, m); vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t31), (tk_i64)16), m);
-					TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t16, t31), (tk_i64)8), ((0x1p-01 * t38) - (0x1p-02 * t39)), m); vf64 t40 = TK_LOAD(f64, f64, t36, m);
-					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t17, t31), (tk_i64)16), m); TK_STREAM(f64, f64, tk_add_i64(tk_add_i64(t18, t31), (tk_i64)8), ((0x1p-01 * t40) - (0x1p-02 * t41)), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t19 = TK_HEAD(tk_add_i64(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), (tk_i64)8), 8); TK_PADDED_ROW(t19); TK_WINDOW(f64, w0, t7, 0, 0, 2);
+			TK_WINDOW(f64, w1, t12, 0, 0, 2);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w1, t12, 0, 0, 2); TK_ADVANCE(f64, w0, t7, 0, 0, 2); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t5, t20), TK_ALL);
+				tk_i64 t22 = tk_add_i64(t7, t20); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t22, (tk_i64)16), 2); tk_i64 t24 = tk_add_i64(tk_add_i64(t9, t20), (tk_i64)8);
+				TK_PUT(TK_STREAM, f64, f64, t9, 1, ((0x1p-01 * t21) - (0x1p-02 * t23)), TK_ALL); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t20), TK_ALL); tk_i64 t26 = tk_add_i64(t12, t20);
+				vf64 t27 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)16), 2); tk_i64 t28 = tk_add_i64(tk_add_i64(t13, t20), (tk_i64)8);
+				TK_PUT(TK_STREAM, f64, f64, t13, 1, ((0x1p-01 * t25) - (0x1p-02 * t27)), TK_ALL); vf64 t29 = TK_PEEK(f64, w0, t22, 0);
+				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t20), (tk_i64)16), TK_ALL); tk_i64 t31 = tk_add_i64(tk_add_i64(t16, t20), (tk_i64)8);
+				TK_PUT(TK_STREAM, f64, f64, t16, 1, ((0x1p-01 * t29) - (0x1p-02 * t30)), TK_ALL); vf64 t32 = TK_PEEK(f64, w1, t26, 0);
+				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t17, t20), (tk_i64)16), TK_ALL); tk_i64 t34 = tk_add_i64(tk_add_i64(t18, t20), (tk_i64)8);
+				TK_PUT(TK_STREAM, f64, f64, t18, 1, ((0x1p-01 * t32) - (0x1p-02 * t33)), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -630,5 +619,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_1268f8935027c4af)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
+void *const TK_ISA(troika_985cc5494ff32f90)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
 #endif

@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1268f8935027c4af_16[21], *const troika_1268f8935027c4af_32[21], *const troika_1268f8935027c4af_64[21];
+extern void *const troika_985cc5494ff32f90_16[21], *const troika_985cc5494ff32f90_32[21], *const troika_985cc5494ff32f90_64[21];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_1268f8935027c4af_16[:], AVX2: C.troika_1268f8935027c4af_32[:], AVX512: C.troika_1268f8935027c4af_64[:]}
+	tables := abi.LoopTables{Base: C.troika_985cc5494ff32f90_16[:], AVX2: C.troika_985cc5494ff32f90_32[:], AVX512: C.troika_985cc5494ff32f90_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "rows4", "", "short")

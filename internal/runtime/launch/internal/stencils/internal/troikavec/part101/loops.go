@@ -7,7 +7,7 @@ package part101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_03135d51f9fa3dbf_16[7], *const troika_03135d51f9fa3dbf_32[7], *const troika_03135d51f9fa3dbf_64[7];
+extern void *const troika_34b45ea8dcef64a8_16[7], *const troika_34b45ea8dcef64a8_32[7], *const troika_34b45ea8dcef64a8_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_03135d51f9fa3dbf_16[:], AVX2: C.troika_03135d51f9fa3dbf_32[:], AVX512: C.troika_03135d51f9fa3dbf_64[:]}
+	tables := abi.LoopTables{Base: C.troika_34b45ea8dcef64a8_16[:], AVX2: C.troika_34b45ea8dcef64a8_32[:], AVX512: C.troika_34b45ea8dcef64a8_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "rows4", "", "scalar")
 	tables.Next(&kernel2, "", "scalar")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_57020fd6936f63ec_32[8] = {0}, *const troika_57020fd6936f63ec_64[8] = {0};
+void *const troika_8e9c4372d827f417_32[8] = {0}, *const troika_8e9c4372d827f417_64[8] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -244,5 +244,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_57020fd6936f63ec)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), };
+void *const TK_ISA(troika_8e9c4372d827f417)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), };
 #endif

@@ -7,7 +7,7 @@ package part11
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_57020fd6936f63ec_16[8], *const troika_57020fd6936f63ec_32[8], *const troika_57020fd6936f63ec_64[8];
+extern void *const troika_8e9c4372d827f417_16[8], *const troika_8e9c4372d827f417_32[8], *const troika_8e9c4372d827f417_64[8];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_57020fd6936f63ec_16[:], AVX2: C.troika_57020fd6936f63ec_32[:], AVX512: C.troika_57020fd6936f63ec_64[:]}
+	tables := abi.LoopTables{Base: C.troika_8e9c4372d827f417_16[:], AVX2: C.troika_8e9c4372d827f417_32[:], AVX512: C.troika_8e9c4372d827f417_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "")
 	tables.Next(&kernel2, "scalar", "")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_73fc216e683059ee_32[13] = {0}, *const troika_73fc216e683059ee_64[13] = {0};
+void *const troika_c8655680f9acbb2f_32[22] = {0}, *const troika_c8655680f9acbb2f_64[22] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -291,8 +291,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(1, 8); tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-3), t4)); tk_i64 t7 = tk_add_i64(i0, (tk_i64)2);
 		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(t7, t4)); tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t10 = tk_add_i64(i0, (tk_i64)1); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
@@ -301,36 +301,22 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t18 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t4)); tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t13, t2)); tk_i64 t20 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)5), t4));
 		tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t21 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(3) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(3)) & -TK_N); TK_WINDOW(f64, w0, t8, 0, 2, 3); TK_WINDOW(f64, w1, t9, 0, 0, 3); TK_WINDOW(f64, w2, t14, 0, 2, 3);
-					do {
-						TK_ADVANCE(f64, w2, t14, 0, 2, 3); TK_ADVANCE(f64, w1, t9, 0, 0, 3); TK_ADVANCE(f64, w0, t8, 0, 2, 3); tk_i64 t22 = tk_mul_i64(x, (tk_i64)8); tk_i64 t23 = tk_add_i64(t5, t22);
-						vf64 t24 = TK_LOAD(f64, f64, t23, TK_ALL); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t22), TK_ALL); tk_i64 t26 = tk_add_i64(t8, t22);
-						vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2); tk_i64 t28 = tk_add_i64(t9, t22); vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t28, (tk_i64)24), 3);
-						TK_STORE(f64, f64, t23, ((((t24 + t25) + t27) + t29) / 0x1p+02), TK_ALL); tk_i64 t30 = tk_add_i64(t11, t22); vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t12, t22), TK_ALL); tk_i64 t33 = tk_add_i64(t14, t22); vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)-16), -2);
-						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t22), (tk_i64)24), TK_ALL); TK_STORE(f64, f64, t30, ((((t31 + t32) + t34) + t35) / 0x1p+02), TK_ALL); tk_i64 t36 = tk_add_i64(t16, t22);
-						vf64 t37 = TK_LOAD(f64, f64, t36, TK_ALL); vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t22), TK_ALL); vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t22), (tk_i64)-16), TK_ALL);
-						vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)24), 3); TK_STORE(f64, f64, t36, ((((t37 + t38) + t39) + t40) / 0x1p+02), TK_ALL); tk_i64 t41 = tk_add_i64(t19, t22);
-						vf64 t42 = TK_LOAD(f64, f64, t41, TK_ALL); vf64 t43 = TK_PEEK(f64, w1, t28, 0); vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t20, t22), (tk_i64)-16), TK_ALL);
-						vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)24), 3); TK_STORE(f64, f64, t41, ((((t42 + t43) + t44) + t45) / 0x1p+02), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t47 = tk_add_i64(t5, t46); vf64 t48 = TK_LOAD(f64, f64, t47, m); vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t6, t46), m); tk_i64 t50 = tk_add_i64(t8, t46);
-					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t50, (tk_i64)-16), m); tk_i64 t52 = tk_add_i64(t9, t46); vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t52, (tk_i64)24), m);
-					TK_STORE(f64, f64, t47, ((((t48 + t49) + t51) + t53) / 0x1p+02), m); tk_i64 t54 = tk_add_i64(t11, t46); vf64 t55 = TK_LOAD(f64, f64, t54, m);
-					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t12, t46), m); tk_i64 t57 = tk_add_i64(t14, t46); vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)-16), m);
-					vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t46), (tk_i64)24), m); TK_STORE(f64, f64, t54, ((((t55 + t56) + t58) + t59) / 0x1p+02), m); tk_i64 t60 = tk_add_i64(t16, t46);
-					vf64 t61 = TK_LOAD(f64, f64, t60, m); vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t17, t46), m); vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t46), (tk_i64)-16), m);
-					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t50, (tk_i64)24), m); TK_STORE(f64, f64, t60, ((((t61 + t62) + t63) + t64) / 0x1p+02), m); tk_i64 t65 = tk_add_i64(t19, t46);
-					vf64 t66 = TK_LOAD(f64, f64, t65, m); vf64 t67 = TK_LOAD(f64, f64, t52, m); vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t20, t46), (tk_i64)-16), m);
-					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)24), m); TK_STORE(f64, f64, t65, ((((t66 + t67) + t68) + t69) / 0x1p+02), m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t21 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t21); TK_WINDOW(f64, w0, t8, 0, 2, 3); TK_WINDOW(f64, w1, t9, 0, 0, 3);
+			TK_WINDOW(f64, w2, t14, 0, 2, 3);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w2, t14, 0, 2, 3); TK_ADVANCE(f64, w1, t9, 0, 0, 3); TK_ADVANCE(f64, w0, t8, 0, 2, 3); tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t23 = tk_add_i64(t5, t22); vf64 t24 = TK_LOAD(f64, f64, t23, TK_ALL); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t22), TK_ALL); tk_i64 t26 = tk_add_i64(t8, t22);
+				vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2); tk_i64 t28 = tk_add_i64(t9, t22); vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t28, (tk_i64)24), 3);
+				TK_PUT(TK_STORE, f64, f64, t5, 0, ((((t24 + t25) + t27) + t29) / 0x1p+02), TK_ALL); tk_i64 t30 = tk_add_i64(t11, t22); vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
+				vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t12, t22), TK_ALL); tk_i64 t33 = tk_add_i64(t14, t22); vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)-16), -2);
+				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t22), (tk_i64)24), TK_ALL); TK_PUT(TK_STORE, f64, f64, t11, 0, ((((t31 + t32) + t34) + t35) / 0x1p+02), TK_ALL);
+				tk_i64 t36 = tk_add_i64(t16, t22); vf64 t37 = TK_LOAD(f64, f64, t36, TK_ALL); vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t22), TK_ALL);
+				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t22), (tk_i64)-16), TK_ALL); vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)24), 3);
+				TK_PUT(TK_STORE, f64, f64, t16, 0, ((((t37 + t38) + t39) + t40) / 0x1p+02), TK_ALL); tk_i64 t41 = tk_add_i64(t19, t22); vf64 t42 = TK_LOAD(f64, f64, t41, TK_ALL);
+				vf64 t43 = TK_PEEK(f64, w1, t28, 0); vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t20, t22), (tk_i64)-16), TK_ALL); vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)24), 3);
+				TK_PUT(TK_STORE, f64, f64, t19, 0, ((((t42 + t43) + t44) + t45) / 0x1p+02), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 }
@@ -353,8 +339,63 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-/* Transpose */
+/* CopyRow */
 #define TK_NAME(x) TK_ISA(k3_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(TK_PARAM(i64, 8), t2));
+	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(TK_PARAM(i64, 0), t2)); tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi; tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do { tk_i64 t6 = tk_mul_i64(x, (tk_i64)8); vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, t6), TK_ALL); TK_STORE(f64, f64, tk_add_i64(t4, t6), t7, TK_ALL); } while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), m); TK_STORE(f64, f64, tk_add_i64(t4, t8), t9, m);
+			}
+		}
+	} while (x < hi);
+}
+/* Walls */
+#define TK_NAME(x) TK_ISA(k4_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(frame->views[0].len[1], (tk_i64)8));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi; tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = tk_mul_i64(x, t2); tk_i64 t5 = tk_add_i64(t1, t4); vf64 t6 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t5, (tk_i64)8), t2, TK_ALL); TK_STORE_STRIDED(f64, f64, t5, t2, t6, TK_ALL);
+					tk_i64 t7 = tk_add_i64(t3, t4); vf64 t8 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t7, (tk_i64)-16), t2, TK_ALL); TK_STORE_STRIDED(f64, f64, tk_add_i64(t7, (tk_i64)-8), t2, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t9 = tk_mul_i64(x, t2); tk_i64 t10 = tk_add_i64(t1, t9);
+				vf64 t11 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t10, (tk_i64)8), t2, m); TK_STORE_STRIDED(f64, f64, t10, t2, t11, m); tk_i64 t12 = tk_add_i64(t3, t9);
+				vf64 t13 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-16), t2, m); TK_STORE_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-8), t2, t13, m);
+			}
+		}
+	} while (x < hi);
+}
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0, (tk_i64)0) = TK_AT_0(i0, (tk_i64)1); TK_AT_0(i0, tk_add_i64(TK_LEN_0(1), (tk_i64)-1)) = TK_AT_0(i0, tk_add_i64(TK_LEN_0(1), (tk_i64)-2));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[1]; TK_COPY_VIEW(0, 8); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+/* Transpose */
+#define TK_NAME(x) TK_ISA(k5_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
@@ -393,7 +434,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 }
 /* Flatten */
-#define TK_NAME(x) TK_ISA(k4_##x)
+#define TK_NAME(x) TK_ISA(k6_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_PARAM(i64, 0); tk_i64 t2 = TK_ORIGIN(1, 8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t4 = TK_ORIGIN(0, 8);
@@ -431,5 +472,156 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_73fc216e683059ee)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_carried)), TK_BLOCKED(TK_ISA(k1_strips)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), };
+/* Claim */
+#define TK_NAME(x) TK_ISA(k7_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(2, 8); tk_u64 t2 = (tk_u64)frame->views[0].len[0]; tk_u64 t3 = (tk_u64)frame->views[1].len[0]; tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[1]; tk_i64 t6 = TK_ORIGIN(0, 8); tk_i64 t7 = frame->views[0].stride[0]; tk_i64 t8 = TK_ORIGIN(3, 8); tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi; tk_i64 t9 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t10 = TK_RAMP(i64, x, (tk_i64)1); vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(0); if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t3))))) TK_FAIL(1);
+					vi64 t12 = TK_GATHER(i64, i64, t4, i64, t11, 8, TK_ALL); if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t5))))) TK_FAIL(2);
+					TK_SCATTER(i64, i64, t6, i64, ((t11 * TK_SPLAT(i64, t7)) + t12), 8, t10, TK_ALL); vi64 t13 = TK_GATHER(i64, i64, t4, i64, t11, 8, TK_ALL);
+					TK_SCATTER(i64, i64, t4, i64, t11, 8, (t13 + TK_SPLAT(i64, (tk_i64)1)), TK_ALL); TK_ACCUMULATE_WORD(add, i64, t8, t8, i32, TK_SPLAT(i32, 0), 1, t10, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); vi64 t14 = TK_RAMP(i64, x, (tk_i64)1);
+				vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m); if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t3)))))) TK_FAIL(1); vi64 t16 = TK_GATHER(i64, i64, t4, i64, t15, 8, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2); TK_SCATTER(i64, i64, t6, i64, ((t15 * TK_SPLAT(i64, t7)) + t16), 8, t14, m);
+				vi64 t17 = TK_GATHER(i64, i64, t4, i64, t15, 8, m); TK_SCATTER(i64, i64, t4, i64, t15, 8, (t17 + TK_SPLAT(i64, (tk_i64)1)), m);
+				TK_ACCUMULATE_WORD(add, i64, t8, t8, i32, TK_SPLAT(i32, 0), 1, t14, m);
+			}
+		}
+	} while (x < hi);
+}
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0); typedef tk_i64 TK_NAME(elem_1); typedef tk_i64 TK_NAME(elem_2); typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_c = TK_AT_2(i0); if ((tk_u64)v0_c >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; } if ((tk_u64)v0_c >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; } tk_i64 v1 = TK_AT_1(v0_c);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; } TK_AT_0(v0_c, v1) = i0; TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1);
+	TK_TERM_WORD(add, views[3].data, &TK_AT_3((tk_i64)0), (tk_u64)i0)
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[4]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 8); TK_COPY_VIEW(3, 8); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[4]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 8); TK_COPY_VIEW(3, 8); tk_i64 fault = 0; const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0; const tk_i64 width = hi0 - lo0;
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue; TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+}
+#define TK_NAME(x) TK_ISA(k7_inplace_##x)
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0); typedef tk_i64 TK_NAME(elem_1); typedef tk_i64 TK_NAME(elem_2); typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_c = TK_AT_2(i0); if ((tk_u64)v0_c >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; } if ((tk_u64)v0_c >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; } tk_i64 v1 = TK_AT_1(v0_c);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; } TK_AT_0(v0_c, v1) = i0; TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1); TK_AT_3((tk_i64)0) = tk_add_i64(TK_AT_3((tk_i64)0), i0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[4]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 8); TK_COPY_VIEW(3, 8); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+/* ClimbSum */
+#define TK_NAME(x) TK_ISA(k8_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_PARAM(i64, 8); tk_i64 t2 = TK_PARAM(i64, 32); tk_i64 t3 = TK_ORIGIN(0, 4); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)4); tk_i64 t6 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)4); tk_i64 t7 = TK_PARAM(i64, 48); tk_i64 t8 = TK_PARAM(i64, 56);
+	tk_i64 t9 = TK_PARAM(i64, 72); tk_i64 t10 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 64)), t9);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t12 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t13 = tk_add_i64(t6, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t2), t4))); tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(tk_sub_i64(i0, t7), t8));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1); TK_SUM_START(f64, total0); tk_i32 total1 = (tk_i32)-2147483648; tk_i64 total2 = (tk_i64)9223372036854775807;
+			TK_LOCATE_START(i32, i32, i32, total1, (tk_i32)-2147483648);
+			do {
+				tk_i64 start = x, end = hi; tk_i64 t15 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t16 = tk_mul_i64(x, (tk_i64)4); tk_i64 t17 = tk_add_i64(t11, t16); vi32 t18 = TK_LOAD(i32, i32, t17, TK_ALL); vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t12, t16), TK_ALL);
+							vi32 t20 = TK_LOAD(i32, i32, tk_add_i64(t13, t16), TK_ALL); TK_STORE(i32, i32, t17, (((t18 + t19) + t20) & TK_SPLAT(i32, 255)), TK_ALL); vi32 t21 = TK_LOAD(i32, i32, t17, TK_ALL);
+							TK_SUM(f64, total0, TK_CONVERT(f64, i32, t21), TK_N); TK_LOCATE_LANES(i32, i32, i32, MAX, total1, total2, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, t21, TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { TK_SUM(f64, total0, 0, n); continue; } const vmask m = TK_MASK(part); tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t23 = tk_add_i64(t11, t22); vi32 t24 = TK_LOAD(i32, i32, t23, m); vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t12, t22), m); vi32 t26 = TK_LOAD(i32, i32, tk_add_i64(t13, t22), m);
+						TK_STORE(i32, i32, t23, (((t24 + t25) + t26) & TK_SPLAT(i32, 255)), m); vi32 t27 = TK_LOAD(i32, i32, t23, m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, TK_CONVERT(f64, i32, t27), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_LOCATE_LANES(i32, i32, i32, MAX, total1, total2, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, TK_SELECT(i32, m, t27, TK_SPLAT(i32, (tk_i32)-2147483648)), m);
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0)); *out++ = (tk_u32)({ TK_LOCATE_END(i32, i32, i32, MAX, total1, total2) total1; }); *out++ = (tk_u64)total2;
+		}
+	}
+}
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_i32 TK_NAME(elem_0); typedef tk_f64 TK_NAME(result_0); typedef tk_i32 TK_NAME(result_1); typedef tk_i64 TK_NAME(result_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8)); tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 16)); tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 32)); tk_i64 v3 = tk_add_i64(i1, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1) = (tk_i32)(tk_add_i32(tk_add_i32(TK_AT_0(i0, i1), TK_AT_0(v0, v1)), TK_AT_0(v2, v3)) & 255); tk_i32 v4 = TK_AT_0(i0, i1); tk_f64 v5 = (tk_f64)v4;
+	tk_i64 v6_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 48)), TK_PARAM(i64, 56)), tk_mul_i64(tk_sub_i64(i1, TK_PARAM(i64, 64)), TK_PARAM(i64, 72))); tk_f64 v7_result = v5;
+	tk_i32 v8_result = v4; tk_i64 v9_position = v6_position; *r0 = v7_result; *r1 = v8_result; *r2 = v9_position;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[1]; TK_COPY_VIEW(0, 4); TK_COPY_SCALARS(96); tk_i64 fault = 0; const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0; const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag); group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0; const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue; tk_f64 r0; tk_i32 r1; tk_i64 r2; TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1); out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 1] = (tk_u32)r1; out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 2] = (tk_u64)r2;
+				}
+			}
+			if (after) break; const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back; tk_f64 r0; tk_i32 r1; tk_i64 r2; TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1); out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 1] = (tk_u32)r1; out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 2] = (tk_u64)r2;
+				}
+			}
+		}
+	}
+}
+void *const TK_ISA(troika_c8655680f9acbb2f)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_carried)), TK_BLOCKED(TK_ISA(k1_strips)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_BELOW_AVX512(TK_ISA(k7_scalar)), TK_ISA(k7_plain), TK_ISA(k7_in_order), TK_ONCE(TK_ISA(k7_inplace_scalar)), TK_ISA(k8_plain), TK_ISA(k8_in_order), };
 #endif

@@ -2,12 +2,12 @@
 
 //go:build cgo && (amd64 || arm64)
 
-package part010
+package part01
 
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_cfeadc50c0d97261_16[10], *const troika_cfeadc50c0d97261_32[10], *const troika_cfeadc50c0d97261_64[10];
+extern void *const troika_46eebab72a65cbb1_16[11], *const troika_46eebab72a65cbb1_32[11], *const troika_46eebab72a65cbb1_64[11];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,9 +18,9 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_cfeadc50c0d97261_16[:], AVX2: C.troika_cfeadc50c0d97261_32[:], AVX512: C.troika_cfeadc50c0d97261_64[:]}
-	tables.Next(&kernel0, "", "short")
-	tables.Next(&kernel1, "rows2", "", "short")
+	tables := abi.LoopTables{Base: C.troika_46eebab72a65cbb1_16[:], AVX2: C.troika_46eebab72a65cbb1_32[:], AVX512: C.troika_46eebab72a65cbb1_64[:]}
+	tables.Next(&kernel0, "rows2", "", "short")
+	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "", "short")
 	tables.Next(&kernel3, "rows2", "", "short")
 }

@@ -16,68 +16,12 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_cfeadc50c0d97261_32[10] = {0}, *const troika_cfeadc50c0d97261_64[10] = {0};
+void *const troika_46eebab72a65cbb1_32[11] = {0}, *const troika_46eebab72a65cbb1_64[11] = {0};
 #endif
 #else
 #include "../troika.h"
-/* products */
-#define TK_NAME(x) TK_ISA(k0_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(3, 4); tk_i64 t2 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(0, 4);
-	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4); tk_i64 t5 = TK_ORIGIN(4, 4); tk_i64 t6 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4); tk_i64 t7 = TK_ORIGIN(1, 4);
-	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t9 = TK_ORIGIN(2, 4); tk_i64 t10 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(i0, t4)); tk_i64 t13 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t14 = tk_add_i64(t7, tk_mul_i64(i0, t8));
-		tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(i0, t10)); tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						tk_i64 t17 = tk_mul_i64(x, (tk_i64)4); tk_i64 t18 = tk_add_i64(t11, t17); vf32 t19 = TK_LOAD(f32, f32, t18, TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t12, t17), (t19 * t19), TK_ALL);
-						tk_i64 t20 = tk_add_i64(t13, t17); vf32 t21 = TK_LOAD(f32, f32, t20, TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t14, t17), (t21 * t21), TK_ALL); vf32 t22 = TK_LOAD(f32, f32, t18, TK_ALL);
-						vf32 t23 = TK_LOAD(f32, f32, t20, TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t15, t17), (t22 * t23), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t25 = tk_add_i64(t11, t24); vf32 t26 = TK_LOAD(f32, f32, t25, m); TK_STREAM(f32, f32, tk_add_i64(t12, t24), (t26 * t26), m); tk_i64 t27 = tk_add_i64(t13, t24);
-					vf32 t28 = TK_LOAD(f32, f32, t27, m); TK_STREAM(f32, f32, tk_add_i64(t14, t24), (t28 * t28), m); vf32 t29 = TK_LOAD(f32, f32, t25, m); vf32 t30 = TK_LOAD(f32, f32, t27, m);
-					TK_STREAM(f32, f32, tk_add_i64(t15, t24), (t29 * t30), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
-#define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
-#define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0, i1) TK_ELEM(4, 4, (i0) * views[4].stride[0] + (i1))
-#define TK_LEN_4(axis) views[4].len[axis]
-typedef tk_f32 TK_NAME(elem_0); typedef tk_f32 TK_NAME(elem_1); typedef tk_f32 TK_NAME(elem_2); typedef tk_f32 TK_NAME(elem_3); typedef tk_f32 TK_NAME(elem_4);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_3(i0, i1)); TK_AT_1(i0, i1) = tk_mul_f32(TK_AT_4(i0, i1), TK_AT_4(i0, i1)); TK_AT_2(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_4(i0, i1));
-}
-static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[5]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); TK_COPY_VIEW(3, 4); TK_COPY_VIEW(4, 4); tk_i64 fault = 0;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 x = lo1, hi = hi1; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
-			TK_NAME(point)(views, scalars, &fault, i0, i1); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		}
-		x = hi;
-	}
-}
 /* star */
-#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_NAME(x) TK_ISA(k0_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
@@ -124,8 +68,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 2); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = TK_ORIGIN(0, 8); tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t7 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(t7, t2)); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t2)); tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
@@ -133,46 +77,26 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-4), t2)); tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2)); tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)5), t2)); tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t7, t4)); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x - TK_SLACK(4) >= TK_N) {
-					const tk_i64 stop = x + ((end - x - TK_SLACK(4)) & -TK_N); TK_WINDOW(f64, w0, t5, 0, 4, 4); TK_WINDOW(f64, w1, t8, 0, 4, 4);
-					do {
-						TK_ADVANCE(f64, w1, t8, 0, 4, 4); TK_ADVANCE(f64, w0, t5, 0, 4, 4); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); tk_i64 t20 = tk_add_i64(t5, t19); vf64 t21 = TK_PEEK(f64, w0, t20, 0);
-						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1); vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
-						tk_i64 t25 = tk_add_i64(t8, t19); vf64 t26 = TK_PEEK(f64, w1, t25, 0); vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-16), -2); vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)16), 2);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t9, t19), TK_ALL); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL); vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-24), -3);
-						vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)24), 3); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), TK_ALL); vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), TK_ALL);
-						vf64 t35 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-32), -4); vf64 t36 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)32), 4); vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
-						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL); vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1); vf64 t40 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
-						vf64 t41 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-16), -2); vf64 t42 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2); vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-24), -3);
-						vf64 t44 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)24), 3); vf64 t45 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-32), -4); vf64 t46 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)32), 4);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
-						vf64 t48 = ((0x1.999999999999ap-03 * t21) + (0x1.47ae147ae147bp-04 * (((t22 + t23) + t24) + t26))) + (0x1.eb851eb851eb8p-05 * (((t27 + t28) + t29) + t30));
-						vf64 t49 = ((0x1.999999999999ap-03 * t26) + (0x1.47ae147ae147bp-04 * (((t39 + t40) + t21) + t30))) + (0x1.eb851eb851eb8p-05 * (((t41 + t42) + t24) + t34));
-						vf64 t50 = (t48 + (0x1.47ae147ae147bp-05 * (((t31 + t32) + t33) + t34))) + (0x1.47ae147ae147bp-06 * (((t35 + t36) + t37) + t38));
-						vf64 t51 = (t49 + (0x1.47ae147ae147bp-05 * (((t43 + t44) + t29) + t38))) + (0x1.47ae147ae147bp-06 * (((t45 + t46) + t33) + t47)); TK_STREAM(f64, f64, tk_add_i64(t15, t19), t50, TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t17, t19), t51, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t53 = tk_add_i64(t5, t52); vf64 t54 = TK_LOAD(f64, f64, t53, m); vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
-					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t6, t52), m); tk_i64 t58 = tk_add_i64(t8, t52); vf64 t59 = TK_LOAD(f64, f64, t58, m); vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-16), m);
-					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)16), m); vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m); vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t10, t52), m);
-					vf64 t64 = ((0x1.999999999999ap-03 * t54) + (0x1.47ae147ae147bp-04 * (((t55 + t56) + t57) + t59))) + (0x1.eb851eb851eb8p-05 * (((t60 + t61) + t62) + t63));
-					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-24), m); vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)24), m); vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t11, t52), m);
-					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t12, t52), m); vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-32), m); vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)32), m);
-					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m); vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t14, t52), m);
-					vf64 t73 = (t64 + (0x1.47ae147ae147bp-05 * (((t65 + t66) + t67) + t68))) + (0x1.47ae147ae147bp-06 * (((t69 + t70) + t71) + t72)); TK_STREAM(f64, f64, tk_add_i64(t15, t52), t73, m);
-					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m); vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)8), m); vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-16), m);
-					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)16), m);
-					vf64 t78 = ((0x1.999999999999ap-03 * t59) + (0x1.47ae147ae147bp-04 * (((t74 + t75) + t54) + t63))) + (0x1.eb851eb851eb8p-05 * (((t76 + t77) + t57) + t68));
-					vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-24), m); vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)24), m); vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-32), m);
-					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)32), m); vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t16, t52), m);
-					vf64 t84 = (t78 + (0x1.47ae147ae147bp-05 * (((t79 + t80) + t62) + t72))) + (0x1.47ae147ae147bp-06 * (((t81 + t82) + t67) + t83)); TK_STREAM(f64, f64, tk_add_i64(t17, t52), t84, m);
-				}
-			}
+			tk_i64 start = x, end = hi; tk_i64 t18 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t18); TK_WINDOW(f64, w0, t5, 0, 4, 4); TK_WINDOW(f64, w1, t8, 0, 4, 4);
+			do {
+				__asm__("" : "+r"(x)); TK_ADVANCE(f64, w1, t8, 0, 4, 4); TK_ADVANCE(f64, w0, t5, 0, 4, 4); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); tk_i64 t20 = tk_add_i64(t5, t19);
+				vf64 t21 = TK_PEEK(f64, w0, t20, 0); vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1); vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
+				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL); tk_i64 t25 = tk_add_i64(t8, t19); vf64 t26 = TK_PEEK(f64, w1, t25, 0); vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-16), -2);
+				vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)16), 2); vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t9, t19), TK_ALL); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
+				vf64 t31 = ((0x1.999999999999ap-03 * t21) + (0x1.47ae147ae147bp-04 * (((t22 + t23) + t24) + t26))) + (0x1.eb851eb851eb8p-05 * (((t27 + t28) + t29) + t30));
+				vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-24), -3); vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)24), 3); vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), TK_ALL);
+				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), TK_ALL); vf64 t36 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-32), -4); vf64 t37 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)32), 4);
+				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL); vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
+				vf64 t40 = (t31 + (0x1.47ae147ae147bp-05 * (((t32 + t33) + t34) + t35))) + (0x1.47ae147ae147bp-06 * (((t36 + t37) + t38) + t39)); tk_i64 t41 = tk_add_i64(t15, t19);
+				TK_PUT(TK_STREAM, f64, f64, t15, 0, t40, TK_ALL); vf64 t42 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1); vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
+				vf64 t44 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-16), -2); vf64 t45 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2);
+				vf64 t46 = ((0x1.999999999999ap-03 * t26) + (0x1.47ae147ae147bp-04 * (((t42 + t43) + t21) + t30))) + (0x1.eb851eb851eb8p-05 * (((t44 + t45) + t24) + t35));
+				vf64 t47 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-24), -3); vf64 t48 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)24), 3); vf64 t49 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-32), -4);
+				vf64 t50 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)32), 4); vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
+				vf64 t52 = (t46 + (0x1.47ae147ae147bp-05 * (((t47 + t48) + t29) + t39))) + (0x1.47ae147ae147bp-06 * (((t49 + t50) + t34) + t51)); tk_i64 t53 = tk_add_i64(t17, t19);
+				TK_PUT(TK_STREAM, f64, f64, t17, 0, t52, TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -193,6 +117,91 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 }
 static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[2]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+/* magnetic */
+#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(1, 8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t4)); tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi; tk_i64 t11 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t12 = tk_mul_i64(x, (tk_i64)8); tk_i64 t13 = tk_add_i64(t7, t12); vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL); vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t8, t12), TK_ALL);
+						tk_i64 t16 = tk_add_i64(t9, t12); vf64 t17 = TK_LOAD(f64, f64, t16, TK_ALL); TK_STORE(f64, f64, t13, (t14 - (0x1p-01 * (t15 - t17))), TK_ALL); tk_i64 t18 = tk_add_i64(t10, t12);
+						vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL); vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)8), TK_ALL); vf64 t21 = TK_LOAD(f64, f64, t16, TK_ALL);
+						TK_STORE(f64, f64, t18, (t19 + (0x1p-01 * (t20 - t21))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t23 = tk_add_i64(t7, t22); vf64 t24 = TK_LOAD(f64, f64, t23, m); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m); tk_i64 t26 = tk_add_i64(t9, t22);
+					vf64 t27 = TK_LOAD(f64, f64, t26, m); TK_STORE(f64, f64, t23, (t24 - (0x1p-01 * (t25 - t27))), m); tk_i64 t28 = tk_add_i64(t10, t22); vf64 t29 = TK_LOAD(f64, f64, t28, m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m); vf64 t31 = TK_LOAD(f64, f64, t26, m); TK_STORE(f64, f64, t28, (t29 + (0x1p-01 * (t30 - t31))), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(1, 8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1); tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(t8, t4)); tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6)); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t8, t2)); tk_i64 t13 = tk_add_i64(i0, (tk_i64)2); tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t13, t4));
+		tk_i64 t15 = tk_add_i64(t5, tk_mul_i64(t8, t6)); tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t13, t2)); tk_i64 t17 = tk_add_i64(i0, (tk_i64)3); tk_i64 t18 = tk_add_i64(t3, tk_mul_i64(t17, t4));
+		tk_i64 t19 = tk_add_i64(t5, tk_mul_i64(t13, t6)); tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t17, t2)); tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t4));
+		tk_i64 t22 = tk_add_i64(t5, tk_mul_i64(t17, t6)); tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi; tk_i64 t23 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8); TK_PADDED_ROW(t23);
+			do {
+				__asm__("" : "+r"(x)); tk_i64 t24 = tk_mul_i64(x, (tk_i64)8); tk_i64 t25 = tk_add_i64(t7, t24); vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL); tk_i64 t27 = tk_add_i64(t9, t24);
+				vf64 t28 = TK_LOAD(f64, f64, t27, TK_ALL); tk_i64 t29 = tk_add_i64(t10, t24); vf64 t30 = TK_LOAD(f64, f64, t29, TK_ALL); TK_PUT(TK_STORE, f64, f64, t7, 0, (t26 - (0x1p-01 * (t28 - t30))), TK_ALL);
+				tk_i64 t31 = tk_add_i64(t11, t24); vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)8), TK_ALL); vf64 t34 = TK_LOAD(f64, f64, t29, TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t11, 0, (t32 + (0x1p-01 * (t33 - t34))), TK_ALL); tk_i64 t35 = tk_add_i64(t12, t24); vf64 t36 = TK_LOAD(f64, f64, t35, TK_ALL); tk_i64 t37 = tk_add_i64(t14, t24);
+				vf64 t38 = TK_LOAD(f64, f64, t37, TK_ALL); TK_PUT(TK_STORE, f64, f64, t12, 0, (t36 - (0x1p-01 * (t38 - t28))), TK_ALL); tk_i64 t39 = tk_add_i64(t15, t24);
+				vf64 t40 = TK_LOAD(f64, f64, t39, TK_ALL); vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), TK_ALL); vf64 t42 = TK_LOAD(f64, f64, t27, TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t15, 0, (t40 + (0x1p-01 * (t41 - t42))), TK_ALL); tk_i64 t43 = tk_add_i64(t16, t24); vf64 t44 = TK_LOAD(f64, f64, t43, TK_ALL); tk_i64 t45 = tk_add_i64(t18, t24);
+				vf64 t46 = TK_LOAD(f64, f64, t45, TK_ALL); TK_PUT(TK_STORE, f64, f64, t16, 0, (t44 - (0x1p-01 * (t46 - t38))), TK_ALL); tk_i64 t47 = tk_add_i64(t19, t24);
+				vf64 t48 = TK_LOAD(f64, f64, t47, TK_ALL); vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), TK_ALL); vf64 t50 = TK_LOAD(f64, f64, t37, TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t19, 0, (t48 + (0x1p-01 * (t49 - t50))), TK_ALL); tk_i64 t51 = tk_add_i64(t20, t24); vf64 t52 = TK_LOAD(f64, f64, t51, TK_ALL);
+				vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t21, t24), TK_ALL); TK_PUT(TK_STORE, f64, f64, t20, 0, (t52 - (0x1p-01 * (t53 - t46))), TK_ALL); tk_i64 t54 = tk_add_i64(t22, t24);
+				vf64 t55 = TK_LOAD(f64, f64, t54, TK_ALL); vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), TK_ALL); vf64 t57 = TK_LOAD(f64, f64, t45, TK_ALL);
+				TK_PUT(TK_STORE, f64, f64, t22, 0, (t55 + (0x1p-01 * (t56 - t57))), TK_ALL);
+			} while ((x += TK_N) < end);
+			x = end;
+		} while (x < hi);
+	}
+}
+#endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0); typedef tk_f64 TK_NAME(elem_1); typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) - tk_mul_f64(0x1p-01, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(i0, i1))));
+	TK_AT_1(i0, i1) = (TK_AT_1(i0, i1) + tk_mul_f64(0x1p-01, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, i1))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 8); tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
 		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
@@ -287,10 +296,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 2); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4); tk_i64 t4 = TK_ORIGIN(0, 4); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4); tk_i64 t7 = TK_ORIGIN(2, 4); tk_i64 t8 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
-	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)4);
+	TK_ENTER; TK_PADDED_ROWS(2); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t4 = TK_ORIGIN(0, 4); tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4); tk_i64 t7 = TK_ORIGIN(2, 4);
+	tk_i64 t8 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4); tk_i64 t9 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)4);
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2)); tk_i64 t12 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(t12, t2)); tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t2)); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
@@ -304,44 +312,24 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t38 = tk_add_i64(t17, t37); tk_i64 t39 = tk_add_i64(t13, t23); tk_i64 t40 = tk_add_i64(t13, t25); tk_i64 t41 = tk_add_i64(t13, t29); tk_i64 t42 = tk_add_i64(t13, t31);
 			tk_i64 t43 = tk_add_i64(t18, t21); tk_i64 t44 = tk_add_i64(t19, t35); tk_i64 t45 = tk_add_i64(t20, t37); tk_i64 x = lo2, hi = hi2;
 			do {
-				tk_i64 start = x, end = hi; tk_i64 t46 = TK_HEAD(tk_add_i64(t36, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t46 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
-						const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N); TK_WINDOW(f32, w0, t22, 0, 2, 2); TK_WINDOW(f32, w1, t28, 0, 2, 2);
-						do {
-							TK_ADVANCE(f32, w1, t28, 0, 2, 2); TK_ADVANCE(f32, w0, t22, 0, 2, 2); tk_i64 t47 = tk_mul_i64(x, (tk_i64)4); tk_i64 t48 = tk_add_i64(t22, t47);
-							vf32 t49 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-4), -1); vf32 t50 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)4), 1); vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t24, t47), TK_ALL);
-							vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t26, t47), TK_ALL); vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t27, t47), TK_ALL); tk_i64 t54 = tk_add_i64(t28, t47); vf32 t55 = TK_PEEK(f32, w1, t54, 0);
-							vf32 t56 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-8), -2); vf32 t57 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)8), 2); vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t30, t47), TK_ALL);
-							vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t32, t47), TK_ALL); vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t33, t47), TK_ALL); vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t34, t47), TK_ALL);
-							vf32 t62 = TK_PEEK(f32, w0, t48, 0); tk_i64 t63 = tk_add_i64(t36, t47); vf32 t64 = TK_LOAD(f32, f32, t63, TK_ALL); vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t38, t47), TK_ALL);
-							vf32 t66 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-4), -1); vf32 t67 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)4), 1); vf32 t68 = TK_LOAD(f32, f32, tk_add_i64(t39, t47), TK_ALL);
-							vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t40, t47), TK_ALL); vf32 t70 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-8), -2); vf32 t71 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)8), 2);
-							vf32 t72 = TK_LOAD(f32, f32, tk_add_i64(t41, t47), TK_ALL); vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t42, t47), TK_ALL); vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t43, t47), TK_ALL);
-							tk_i64 t75 = tk_add_i64(t44, t47); vf32 t76 = TK_LOAD(f32, f32, t75, TK_ALL); vf32 t77 = TK_LOAD(f32, f32, tk_add_i64(t45, t47), TK_ALL);
-							vf32 t78 = (0x1p+04f * (((((t49 + t50) + t51) + t52) + t53) + t55)) - (((((t56 + t57) + t58) + t59) + t60) + t61);
-							vf32 t79 = (0x1p+04f * (((((t66 + t67) + t68) + t69) + t62) + t61)) - (((((t70 + t71) + t72) + t73) + t53) + t74);
-							TK_STORE(f32, f32, t63, (((0x1p+01f * t62) - t64) + ((t65 * 0x1p-07f) * (t78 - (0x1.68p+06f * t62)))), TK_ALL);
-							TK_STORE(f32, f32, t75, (((0x1p+01f * t55) - t76) + ((t77 * 0x1p-07f) * (t79 - (0x1.68p+06f * t55)))), TK_ALL);
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t80 = tk_mul_i64(x, (tk_i64)4);
-						tk_i64 t81 = tk_add_i64(t22, t80); vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-4), m); vf32 t83 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)4), m);
-						vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t24, t80), m); vf32 t85 = TK_LOAD(f32, f32, tk_add_i64(t26, t80), m); vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t27, t80), m);
-						tk_i64 t87 = tk_add_i64(t28, t80); vf32 t88 = TK_LOAD(f32, f32, t87, m); vf32 t89 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-8), m);
-						vf32 t90 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)8), m); vf32 t91 = TK_LOAD(f32, f32, tk_add_i64(t30, t80), m); vf32 t92 = TK_LOAD(f32, f32, tk_add_i64(t32, t80), m);
-						vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t33, t80), m); vf32 t94 = TK_LOAD(f32, f32, tk_add_i64(t34, t80), m); vf32 t95 = TK_LOAD(f32, f32, t81, m); tk_i64 t96 = tk_add_i64(t36, t80);
-						vf32 t97 = TK_LOAD(f32, f32, t96, m); vf32 t98 = TK_LOAD(f32, f32, tk_add_i64(t38, t80), m);
-						vf32 t99 = (0x1p+04f * (((((t82 + t83) + t84) + t85) + t86) + t88)) - (((((t89 + t90) + t91) + t92) + t93) + t94);
-						TK_STORE(f32, f32, t96, (((0x1p+01f * t95) - t97) + ((t98 * 0x1p-07f) * (t99 - (0x1.68p+06f * t95)))), m); vf32 t100 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-4), m);
-						vf32 t101 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)4), m); vf32 t102 = TK_LOAD(f32, f32, tk_add_i64(t39, t80), m); vf32 t103 = TK_LOAD(f32, f32, tk_add_i64(t40, t80), m);
-						vf32 t104 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-8), m); vf32 t105 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)8), m); vf32 t106 = TK_LOAD(f32, f32, tk_add_i64(t41, t80), m);
-						vf32 t107 = TK_LOAD(f32, f32, tk_add_i64(t42, t80), m); vf32 t108 = TK_LOAD(f32, f32, tk_add_i64(t43, t80), m); tk_i64 t109 = tk_add_i64(t44, t80); vf32 t110 = TK_LOAD(f32, f32, t109, m);
-						vf32 t111 = TK_LOAD(f32, f32, tk_add_i64(t45, t80), m); vf32 t112 = (0x1p+04f * (((((t100 + t101) + t102) + t103) + t95) + t94)) - (((((t104 + t105) + t106) + t107) + t86) + t108);
-						TK_STORE(f32, f32, t109, (((0x1p+01f * t88) - t110) + ((t111 * 0x1p-07f) * (t112 - (0x1.68p+06f * t88)))), m);
-					}
-				}
+				tk_i64 start = x, end = hi; tk_i64 t46 = TK_HEAD(tk_add_i64(t36, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t46); TK_WINDOW(f32, w0, t22, 0, 2, 2); TK_WINDOW(f32, w1, t28, 0, 2, 2);
+				do {
+					__asm__("" : "+r"(x)); TK_ADVANCE(f32, w1, t28, 0, 2, 2); TK_ADVANCE(f32, w0, t22, 0, 2, 2); tk_i64 t47 = tk_mul_i64(x, (tk_i64)4); tk_i64 t48 = tk_add_i64(t22, t47);
+					vf32 t49 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-4), -1); vf32 t50 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)4), 1); vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t24, t47), TK_ALL);
+					vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t26, t47), TK_ALL); vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t27, t47), TK_ALL); tk_i64 t54 = tk_add_i64(t28, t47); vf32 t55 = TK_PEEK(f32, w1, t54, 0);
+					vf32 t56 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-8), -2); vf32 t57 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)8), 2); vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t30, t47), TK_ALL);
+					vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t32, t47), TK_ALL); vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t33, t47), TK_ALL); vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t34, t47), TK_ALL);
+					vf32 t62 = TK_PEEK(f32, w0, t48, 0); tk_i64 t63 = tk_add_i64(t36, t47); vf32 t64 = TK_LOAD(f32, f32, t63, TK_ALL); vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t38, t47), TK_ALL);
+					vf32 t66 = (0x1p+04f * (((((t49 + t50) + t51) + t52) + t53) + t55)) - (((((t56 + t57) + t58) + t59) + t60) + t61);
+					TK_PUT(TK_STORE, f32, f32, t36, 0, (((0x1p+01f * t62) - t64) + ((t65 * 0x1p-07f) * (t66 - (0x1.68p+06f * t62)))), TK_ALL); vf32 t67 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-4), -1);
+					vf32 t68 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)4), 1); vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t39, t47), TK_ALL); vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t40, t47), TK_ALL);
+					vf32 t71 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-8), -2); vf32 t72 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)8), 2); vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t41, t47), TK_ALL);
+					vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t42, t47), TK_ALL); vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t43, t47), TK_ALL); tk_i64 t76 = tk_add_i64(t44, t47);
+					vf32 t77 = TK_LOAD(f32, f32, t76, TK_ALL); vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t45, t47), TK_ALL);
+					vf32 t79 = (0x1p+04f * (((((t67 + t68) + t69) + t70) + t62) + t61)) - (((((t71 + t72) + t73) + t74) + t53) + t75);
+					TK_PUT(TK_STORE, f32, f32, t44, 0, (((0x1p+01f * t55) - t77) + ((t78 * 0x1p-07f) * (t79 - (0x1.68p+06f * t55)))), TK_ALL);
+				} while ((x += TK_N) < end);
+				x = end;
 			} while (x < hi);
 		}
 	}
@@ -371,5 +359,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_cfeadc50c0d97261)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows2)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows2)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), };
+void *const TK_ISA(troika_46eebab72a65cbb1)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows2)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), };
 #endif
