@@ -21,6 +21,7 @@ import (
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
 	"github.com/troika/troika/bench/suites/everyday"
+	"github.com/troika/troika/bench/suites/halide"
 	"github.com/troika/troika/bench/suites/lines"
 	"github.com/troika/troika/bench/suites/monitor"
 	"github.com/troika/troika/bench/suites/ordered"
@@ -40,6 +41,7 @@ import (
 
 var suites = []harness.Suite{
 	solvers.Suite,
+	halide.Suite,
 	stencils.Suite,
 	streams.Suite,
 	streams.Bins,

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 )
 
@@ -77,6 +78,21 @@ func (b *B) Earlier(name string) (Row, bool) {
 		}
 	}
 	return Row{}, false
+}
+
+// Mean adds a figure whose value is the geometric mean of the ratios of earlier cases of a suite.
+func (b *B) Mean(suite string, cases []Case, f Figure) error {
+	logs := 0.0
+	for _, c := range cases {
+		row, ok := b.Earlier(suite + "/" + c.Name)
+		if !ok || row.Ratio == 0 {
+			return NotMeasured("it needs every case, and %s has no ratio", c.Name)
+		}
+		logs += math.Log(row.Ratio)
+	}
+	f.Value = math.Exp(logs / float64(len(cases)))
+	b.Figure(f)
+	return nil
 }
 
 // Last returns the row that this case added last.

@@ -168,16 +168,11 @@ func ratioTo(b *harness.B, peer, name string, target harness.Target) {
 }
 
 func mean(b *harness.B) error {
-	logs := 0.0
+	var cases []harness.Case
 	for _, p := range programs {
-		row, ok := b.Earlier("programs/" + p.name)
-		if !ok || row.Ratio == 0 {
-			return harness.NotMeasured("it needs every program, and %s has no ratio", p.name)
-		}
-		logs += math.Log(row.Ratio)
+		cases = append(cases, harness.Case{Name: p.name})
 	}
-	b.Figure(harness.Figure{Value: math.Exp(logs / float64(len(programs))), Unit: "× OpenMP C", Target: harness.AtLeast(1.5)})
-	return nil
+	return b.Mean("programs", cases, harness.Figure{Unit: "× OpenMP C", Target: harness.AtLeast(1.5)})
 }
 
 // fingerprint digests results to about seven digits. It is for programs with
