@@ -160,6 +160,7 @@ func openRuntime(opts ...hybrid.Option) (*hybrid.Runtime, error) {
 		fallthrough
 	case "loops":
 		sizes.CoreCache, sizes.InteriorPoints, sizes.DeviceSeconds, sizes.TuningSeconds = 64, 1, 0, 0
+		sizes.PartSeconds, sizes.SharedCache = 1e-9, 1<<10
 	}
 	return hybrid.Open(append(opts, engine.WithThresholds(sizes), engine.WithProcessors(0))...)
 }

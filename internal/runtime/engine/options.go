@@ -13,6 +13,7 @@ import (
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/param"
 )
 
 // Options is how a runtime is opened. The functions here that set them can be passed to hybrid.Open.
@@ -25,6 +26,7 @@ type Options struct {
 	sharer, sharers int
 	thresholds      execute.Thresholds
 	processors      int
+	starts          param.Settings
 }
 
 // DefaultOptions returns those of a program that gives none.
@@ -69,3 +71,6 @@ func WithThresholds(t execute.Thresholds) func(*Options) {
 
 // WithProcessors has the runtime take the machine to have so many, whatever it has.
 func WithProcessors(n int) func(*Options) { return func(o *Options) { o.processors = n } }
+
+// WithStarts has the runtime's own tuners start from other values, by the name of the parameter.
+func WithStarts(starts param.Settings) func(*Options) { return func(o *Options) { o.starts = starts } }

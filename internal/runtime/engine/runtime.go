@@ -76,7 +76,7 @@ func Open(o Options) (*Runtime, error) {
 	rt := &Runtime{options: o, sections: map[string]Section{}, onClose: map[*func()]bool{}}
 	rt.parts = &run.Shared{
 		Machine: m, Plans: &chain.Cache{Memory: m.Memory}, Ranks: ranks.Alone{}, Variants: &variants.Registry{},
-		Policy: &policy.Policy{Sites: sites{m.Devices}, Thresholds: o.thresholds, Log: log, Cores: m.Pool.Cores},
+		Policy: &policy.Policy{Sites: sites{m.Devices}, Thresholds: o.thresholds, Log: log, Cores: m.Pool.Cores, Starts: o.starts},
 	}
 	rt.tasks = tasks.NewScheduler(rt.parts)
 	if o.network != nil && o.network.Size() > 1 {

@@ -13,6 +13,7 @@ type Choice struct {
 	Shares    []float64       // by site
 	Configs   []launch.Config // by site
 	Exchange  int             // steps between exchanges of halos
+	Parts     Parts
 
 	// HostBarred says that the host is to finish what a failed device has begun only so
 	// that the arrays stay whole, and the round then ends in an error.

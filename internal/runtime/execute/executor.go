@@ -197,6 +197,9 @@ func (x *Executor) Run(ctx context.Context, pieces []work.Piece) error {
 	for i := range pieces {
 		t.Points, t.Rows = t.Points+pieces[i].Part.Points(), t.Rows+pieces[i].Rows()
 	}
+	if x.Choice.Parts.Most > 1 {
+		return x.runInParts(pieces)
+	}
 	return x.runOnHost(pieces, 0)
 }
 

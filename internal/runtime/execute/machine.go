@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/execute/levels"
@@ -43,8 +45,11 @@ type Thresholds struct {
 	// TuningSeconds and DeviceSeconds are the least times for a step on one thread that is
 	// tuned, and at which an accelerator's launch could repay itself.
 	TuningSeconds, DeviceSeconds float64
-	// CoreCache is the bytes that are taken to stay in one core's own cache.
-	CoreCache int
+	// PartSeconds is the least time for a part of a round that is a trial of its own.
+	PartSeconds float64
+	// CoreCache is the bytes that are taken to stay in one core's own cache, and SharedCache the
+	// most that can stay in the last level.
+	CoreCache, SharedCache int
 	// InteriorPoints is the least work worth running apart, to hide an exchange of rows.
 	InteriorPoints int
 	// RankPoints is the fewest in a step that can be timed well enough to move rows
@@ -56,8 +61,10 @@ type Thresholds struct {
 
 // DefaultThresholds returns those of every runtime outside tests.
 func DefaultThresholds() Thresholds {
+	caches, threads := cpu.DataCaches(), runtime.GOMAXPROCS(0)
 	return Thresholds{
-		TuningSeconds: 3e-6, DeviceSeconds: 40e-6, CoreCache: 768 << 10,
+		TuningSeconds: 3e-6, DeviceSeconds: 40e-6, PartSeconds: 8e-3,
+		CoreCache: caches.L2.Part(threads) * 3 / 4, SharedCache: caches.Last.Part(threads) * threads,
 		InteriorPoints: 1 << 20, RankPoints: 1 << 16, MessageBytes: 4 << 20,
 	}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,6 +22,9 @@ import (
 
 // minSample is the least seconds that make one measurement for a tuner.
 const minSample = 300e-6
+
+// The defaults are near the best, and how long the program will run is unknown.
+var siteHints = optimize.Hints{Duration: time.Second, Settle: 3 * time.Second, Quality: 0.3}
 
 // siteTuner tunes the runtime's own constants for one site. A trial may last several rounds.
 type siteTuner struct {
@@ -42,15 +46,14 @@ type siteTuner struct {
 // newTuner makes the tuner of some knobs.
 func (t *Tracker) newTuner(k *knobs, devices ...*accelerators.Device) (_ *siteTuner, err error) {
 	l, class := t.loop, t.learner.class
+	l.tunersMade++
+	tuner := &siteTuner{knobs: k, id: fmt.Sprintf("%s@%s#%d", l.Name, k.site, l.tunersMade), size: 1 << class.points >> 1}
+	options := tune.Options{Hints: siteHints, Constraints: k.constraints, Starts: l.policy.Starts, Log: l.policy.Log.With("tuner", tuner.id)}
 	var key []string
 	if !l.policy.Untuned {
 		key = append(StoreKey(t.learner.signature, devices...), fmt.Sprint(class), k.site)
+		options.Related = t.relatedKeys(k, devices)
 	}
-	l.tunersMade++
-	tuner := &siteTuner{knobs: k, id: fmt.Sprintf("%s@%s#%d", l.Name, k.site, l.tunersMade), size: 1 << class.points >> 1}
-	// The defaults are near the best, and how long the program will run is unknown.
-	hints := optimize.Hints{Duration: time.Second, Quality: 0.25}
-	options := tune.Options{Hints: hints, Constraints: k.constraints, Log: l.policy.Log.With("tuner", tuner.id)}
 	if tuner.Tuner, err = tune.New(l.Name, key, k.params, options); err != nil {
 		return nil, err
 	}
@@ -58,6 +61,19 @@ func (t *Tracker) newTuner(k *knobs, devices ...*accelerators.Device) (_ *siteTu
 		tuner.Pause(true)
 	}
 	return tuner, nil
+}
+
+// relatedKeys names the tuners whose values are worth a first trial: those of the chain at other
+// sizes, of chains with a like outline at this size, and of the chain on other devices of the kind.
+func (t *Tracker) relatedKeys(k *knobs, devices []*accelerators.Device) [][]string {
+	b, class := t.x.Chain, t.learner.class
+	anySize := fmt.Sprint(class.deep, class.pipeline)
+	outline := fmt.Sprint(b.Main.Box.Rank, bits.Len(uint(b.Kernels)), bits.Len(uint(len(b.Arrays))), b.Ordered)
+	return [][]string{
+		append(StoreKey(b.Signature, devices...), anySize, k.site),
+		append(StoreKey(outline, devices...), fmt.Sprint(class), k.site),
+		{b.Signature, anySize, string(k.kind)},
+	}
 }
 
 // begin opens a trial if there is none, and applies its values.
@@ -78,7 +94,14 @@ func (t *siteTuner) begin(c *execute.Choice) error {
 func (t *siteTuner) add(seconds float64, points int) {
 	t.seconds, t.points = t.seconds+seconds, t.points+points
 	if t.seconds >= minSample || !t.trial.Timed {
-		t.End(t.trial, t.seconds, float64(t.points))
+		t.end(t.seconds, t.points)
+	}
+}
+
+// end closes the open trial with a measurement.
+func (t *siteTuner) end(seconds float64, points int) {
+	if t.open {
+		t.End(t.trial, seconds, float64(points))
 		t.open = false
 	}
 }

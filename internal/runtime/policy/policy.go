@@ -21,6 +21,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/param"
 )
 
 // MaxNames is the most loops, and the most tuners, that a runtime remembers by name.
@@ -47,6 +48,8 @@ type Policy struct {
 	Thresholds execute.Thresholds
 	Log        *slog.Logger
 	Untuned    bool // the runtime's own constants keep their defaults
+	// Starts replaces some of those defaults.
+	Starts param.Settings
 	// Cores returns the most threads that the host can use now.
 	Cores func() int
 	// RankShare returns this rank's share of the rows. It is nil with no cluster.

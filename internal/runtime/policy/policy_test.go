@@ -155,3 +155,20 @@ func TestATrialOfFewerThreadsEnds(t *testing.T) {
 		assert.Less(t, limited, 100, name)
 	}
 }
+
+func TestTunersOnOtherDevicesOfAKindAreRelated(t *testing.T) {
+	r := newRig(t, abi.WorkFixed, &paperSites{})
+	r.round(t.Context(), 1e-3)
+	keysOn := func(kind device.Kind, name string) [][]string {
+		d := &accelerators.Device{ID: string(kind) + ":0", Info: device.Info{Kind: kind, Name: name}}
+		return r.relatedKeys(&knobs{site: d.ID, kind: kind}, []*accelerators.Device{d})
+	}
+	keys := keysOn(device.CUDA, "old")
+	assert.Contains(t, keysOn(device.CUDA, "new"), keys[2])
+	assert.NotContains(t, keysOn(device.CUDA, "new"), keys[0])
+	assert.NotContains(t, keysOn(device.OpenCL, "old"), keys[2])
+
+	r.learner.class.points++
+	assert.Contains(t, keysOn(device.CUDA, "old"), keys[0], "at another size")
+	assert.NotContains(t, keysOn(device.CUDA, "old"), keys[1])
+}

@@ -101,13 +101,19 @@ func (t *Tracker) cancellableSteps(want, seconds float64) float64 {
 
 // rememberPace notes how fast the round went, for the length of later ones.
 func (t *Tracker) rememberPace() {
+	if t.learner.pace = t.stepSeconds / float64(t.points); t.parts == noParts {
+		t.rememberShape(t.learner.pace)
+	}
+}
+
+// rememberShape notes the pace under the host's present shape.
+func (t *Tracker) rememberShape(pace float64) {
 	l := t.learner
-	l.pace = t.stepSeconds / float64(t.points)
 	if !l.class.deep {
 		return
 	}
 	if l.shapes == nil || len(l.shapes) >= maxShapes {
 		l.shapes = map[host.Shape]float64{}
 	}
-	l.shapes[t.x.Choice.Host] = l.pace
+	l.shapes[t.x.Choice.Host] = pace
 }

@@ -50,11 +50,12 @@ type Tracker struct {
 	window     window
 
 	// The round under way.
-	watchedFrom float64      // when it began, if only its whole time is taken
-	owner       bool         // it is the one that its chain will learn from
-	balanced    bool         // the balancer chose the shares
-	split       splitCause   // what decided the shares
-	probing     bool         // it is cut short to see how long a step takes
+	watchedFrom float64    // when it began, if only its whole time is taken
+	owner       bool       // it is the one that its chain will learn from
+	balanced    bool       // the balancer chose the shares
+	split       splitCause // what decided the shares
+	probing     bool       // it is cut short to see how long a step takes
+	parts       partState
 	limits      []float64    // by site; nil unless the split is free
 	tuners      []*siteTuner // by site, if the round is part of its trial
 	settings    map[settingKey]handwritten.Setting
@@ -112,6 +113,7 @@ func (t *Tracker) Begin(ctx context.Context, left, n int) (Round, error) {
 	t.rounds++
 	t.limitThreads()
 	timings.Wall, t.probing, t.watchedFrom = 0, false, 0
+	t.parts, t.x.Choice.Parts.Most = noParts, 0
 	b.Carry(false)
 	most := mostSteps(b, left)
 	if timings.Timed = b.Main != nil && t.worthTiming(most); !timings.Timed {
@@ -123,7 +125,10 @@ func (t *Tracker) Begin(ctx context.Context, left, n int) (Round, error) {
 	if t.loop.policy.RankShare == nil { // ranks join their results on the host
 		t.x.Carry()
 	}
-	return t.timedRound(ctx, mostSteps(b, left), left), nil
+	most = mostSteps(b, left)
+	round := t.timedRound(ctx, most, left)
+	t.offerParts(round, most)
+	return round, nil
 }
 
 // mostSteps returns how many of the steps that are left one round may hold.
@@ -410,7 +415,7 @@ func (t *Tracker) learn(steps int) {
 	if t.balanced && !c.Trying {
 		t.tellBalancer(steps, reading)
 	}
-	if !c.Settled || timings.Moved > 0 || t.probing {
+	if !c.Settled || timings.Moved > 0 || t.probing || t.parts != noParts {
 		return
 	}
 	for site, tuner := range t.tuners {

@@ -26,6 +26,7 @@ type State struct {
 	// conditions. If not, GainNote says in words what Gain is.
 	GainError float64           `json:"gain_error,omitempty"`
 	GainNote  string            `json:"gain_note,omitempty"`
+	Start     map[string]string `json:"start"`
 	Best      map[string]string `json:"best"`
 	Params    []param.Info      `json:"params"`
 	History   []Entry           `json:"history,omitempty"` // the latest measurements made while searching
@@ -76,7 +77,8 @@ func (t *Tuner) State() State {
 	v := t.view
 	s := State{
 		Name: t.name, Phase: "searching", Iterations: t.iterations, Trials: v.search.Trials(),
-		Seconds: t.seconds, Best: map[string]string{}, History: slices.Clone(t.history[max(len(t.history)-maxHistory, 0):]),
+		Seconds: t.seconds, Start: map[string]string{}, Best: map[string]string{},
+		History: slices.Clone(t.history[max(len(t.history)-maxHistory, 0):]),
 	}
 	s.Gain, s.GainError, s.GainNote = v.gain()
 	if t.paused {
@@ -96,7 +98,8 @@ func (t *Tuner) State() State {
 	t.mu.Unlock()
 
 	for i, text := range t.texts(t.pins(), best) {
-		s.Best[t.params[i].Name()] = text
+		name, grid := t.params[i].Name(), t.grids[i]
+		s.Start[name], s.Best[name] = grid.Text(grid.Start), text
 		s.Params = append(s.Params, t.params[i].Info())
 	}
 	for i, e := range s.History {

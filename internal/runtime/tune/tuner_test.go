@@ -69,6 +69,7 @@ func TestSettlesAndIsRecalledWithoutSave(t *testing.T) {
 	state := j.State()
 	assert.Equal(t, "holding", state.Phase)
 	assert.Equal(t, map[string]string{"tile": "64", "threads": "4"}, state.Best)
+	assert.Equal(t, map[string]string{"tile": "4", "threads": "8"}, state.Start)
 	assert.InDelta(t, 2.4, state.Gain, 1e-9)
 	assert.Equal(t, []string{"4", "8"}, state.History[0].Values)
 
