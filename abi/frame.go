@@ -5,6 +5,9 @@ import "unsafe"
 // MaxRank is the most axes that an array can have.
 const MaxRank = 5
 
+// MaxAxes is the most loop indices that a kernel can have.
+const MaxAxes = 4
+
 // View locates an array's elements. Element (i, j, …) is number
 // Offset + i*Stride[0] + j*Stride[1] + … counted from Data. The last axis
 // always has stride 1. Memory may exist only for the rows that a span needs.
@@ -54,6 +57,23 @@ type Span struct {
 	Walk Walk // only for the loops of an InOrder
 
 	Padding Padding
+
+	// Lo3 and Hi3 are the bounds of a fourth axis. They come last, so that the layout that loops of
+	// fewer axes know, whenever they were generated, stays as it is.
+	Lo3, Hi3 int
+}
+
+// SetBounds sets those of every axis.
+func (s *Span) SetBounds(lo, hi *[MaxAxes]int) {
+	s.Lo, s.Hi, s.Lo3, s.Hi3 = [3]int(lo[:]), [3]int(hi[:]), lo[3], hi[3]
+}
+
+// Bounds returns those of one axis.
+func (s *Span) Bounds(axis int) (lo, hi int) {
+	if axis == len(s.Lo) {
+		return s.Lo3, s.Hi3
+	}
+	return s.Lo[axis], s.Hi[axis]
 }
 
 // Padding says from where a loop may read up to PaddingBytes before and after the elements that it needs.

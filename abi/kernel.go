@@ -10,7 +10,7 @@ import (
 type Kernel struct {
 	Name string // the Go function's name
 	Hash string // digest of the translated code, helpers included
-	Rank int    // number of loop indices, 1 to 3
+	Rank int    // number of loop indices, 1 to MaxAxes
 
 	Arrays      []Array   // slice parameters, in order
 	ScalarBytes int       // size of the block that holds every other parameter
@@ -147,6 +147,9 @@ type Site struct {
 
 	Place int // index into Linked.Places, from which Link sets Pos
 }
+
+// BadIndex starts the What of a site that tests an index.
+const BadIndex = "index out of range in "
 
 // The forms of a Loop that the runtime treats apart.
 const (

@@ -26,7 +26,7 @@ type Walk struct {
 
 	// A kernel with a float sum cannot add its terms in this order. It stores each point's
 	// results in Span.Out, so many words apart along each axis, from the span's lowest corner.
-	// Any other kernel stores one set for the span.
+	// Along a fourth axis they are adjacent. Any other kernel stores one set for the span.
 	TermStride [3]int
 }
 
@@ -42,7 +42,7 @@ const InnerAxis = 3
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"
 
-// Nth returns the index that a loop takes in its nth turn, counted from 0, along an axis of a span.
+// Nth returns the index that a loop takes in its nth turn, counted from 0, along one of a span's first three axes.
 func (s *Span) Nth(axis, n int) int {
 	if s.Walk.Reverse>>axis&1 != 0 {
 		return s.Hi[axis] - 1 - n

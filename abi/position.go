@@ -6,8 +6,9 @@ import "math"
 const NoPosition = math.MaxInt64
 
 // Numbering gives each point of a call its position in loop order: the sum, over the axes, of
-// (index - First) * Step. The Step of the last axis is 1, or -1 if it runs downward.
-type Numbering [3]struct{ First, Step int }
+// (index - First) * Step. The Step of the last axis is 1, or -1 if it runs downward. A scalar
+// block has one for each axis, and at least three.
+type Numbering struct{ First, Step int }
 
 // Located reports whether result i has a Position after it.
 func (k *Kernel) Located(i int) bool { return i+1 < len(k.Results) && k.Results[i+1].Op == Position }

@@ -31,6 +31,7 @@ import (
 	"github.com/troika/troika/bench/suites/schedule"
 	"github.com/troika/troika/bench/suites/solvers"
 	"github.com/troika/troika/bench/suites/sorting"
+	"github.com/troika/troika/bench/suites/spectral"
 	"github.com/troika/troika/bench/suites/stencils"
 	"github.com/troika/troika/bench/suites/streams"
 	"github.com/troika/troika/bench/suites/sweep"
@@ -47,6 +48,7 @@ var suites = []harness.Suite{
 	streams.Bins,
 	lines.Suite,
 	programs.Suite,
+	spectral.Suite,
 	ordered.Suite,
 	everyday.Suite,
 	sorting.Suite,

@@ -222,13 +222,13 @@ func TestMPIJoiningDoesNotHoldUpOtherNetworks(t *testing.T) {
 func TestMPISolvers(t *testing.T) {
 	need(t, launcher)
 	const examples = "github.com/troika/troika/examples/"
-	packages := []string{examples + "heat", examples + "laplace", examples + "euler"}
+	packages := []string{examples + "heat", examples + "laplace", examples + "euler", examples + "spectral"}
 	with, without := t.TempDir(), t.TempDir()
 	require.NoError(t, launcher.Build(t.Context(), with, packages...))
 	built, err := exec.Command("go", append([]string{"build", "-o", without}, packages...)...).CombinedOutput()
 	require.NoError(t, err, string(built))
 
-	for name, args := range map[string]string{"heat": "-n 300", "laplace": "-n 5", "euler": "-case step -n 40"} {
+	for name, args := range map[string]string{"heat": "-n 300", "laplace": "-n 5", "euler": "-case step -n 40", "spectral": "-n 32"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			checksum := func(ranks, steps int, more ...string) string {

@@ -206,7 +206,11 @@ func TestFaultPoisonsUntilWrittenWhole(t *testing.T) {
 		for _, c := range []struct {
 			at   int
 			text string
-		}{{2, "out of range"}, {-1, "out of range"}, {1, "zero"}} {
+		}{
+			{2, `out of range in in\[at\[i\]\]: at point \[4993\] the index is 2 and the length is 2`},
+			{-1, "the index is -1 and the length is 2"},
+			{1, "division by zero"},
+		} {
 			indices[n-7] = c.at
 			require.NoError(t, at.Write(indices))
 			err := loop.Run(t.Context(), k.GatherOver(box, out, in, at))
@@ -219,6 +223,17 @@ func TestFaultPoisonsUntilWrittenWhole(t *testing.T) {
 			require.NoError(t, out.Write(indices))
 			same(t, indices, read(t, out))
 		}
+	})
+}
+
+// A call that overwrites its own indices cannot be run again, so no value may be named.
+func TestFaultOnLostIndicesNamesTheShape(t *testing.T) {
+	everywhere(t, func(t *testing.T, rt *hybrid.Runtime) {
+		indices := make([]int, 500)
+		indices[400] = 9
+		at := from(t, rt, indices)
+		err := hybrid.NewFor(rt, "gather").Run(t.Context(), k.GatherOver(hybrid.Range1(0, 500), at, from(t, rt, []int{4, 5}), at))
+		require.ErrorContains(t, err, "index out of range in in[at[i]]: in has shape [2]")
 	})
 }
 

@@ -102,7 +102,9 @@ func NewKernel(spec KernelSpec) (*Kernel, error) {
 	for _, v := range spec.Variants {
 		variant := handwritten.Variant{Name: v.Name, CUDA: v.CUDA, OpenCL: v.OpenCL, Entry: v.Entry, Params: v.Params, Legal: v.Legal}
 		if run := v.Go; run != nil {
-			variant.Go = func(box *footprint.Box, args handwritten.Arguments) error { return run(Part{box.Lo, box.Hi, args}) }
+			variant.Go = func(box *footprint.Box, args handwritten.Arguments) error {
+				return run(Part{[3]int(box.Lo[:]), [3]int(box.Hi[:]), args})
+			}
 		}
 		inner.Variants = append(inner.Variants, variant)
 	}

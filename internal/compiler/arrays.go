@@ -34,7 +34,7 @@ func structsOfSlices(kernels []*Kernel) (list []*types.Named) {
 	}
 	for _, k := range kernels {
 		for p := range k.forms[0].Func.Signature().Params().Variables() {
-			visit(p.Type())
+			visit(lower.PassedAs(p.Type()))
 		}
 	}
 	return list

@@ -13,7 +13,7 @@ import (
 
 // collides reports whether a kernel with one array of n bytes and two scalars would be refused.
 func collides(k *abi.Kernel, points, n, h, s int) bool {
-	box := footprint.Box{Rank: 1, Hi: [3]int{points}}
+	box := footprint.Box{Rank: 1, Hi: footprint.PerAxis{points}}
 	accesses := footprint.Evaluate(k, box, []footprint.Shape{{n}}, []uint64{uint64(h), uint64(s)})
 	layouts := []footprint.Layout{{ElemSize: 1, Rank: 1, Len: footprint.Shape{n}, Stride: footprint.Shape{1}}}
 	_, found := footprint.Collision(&box, footprint.Pairs(accesses, layouts, func(int, int) bool { return true }))

@@ -36,8 +36,8 @@ func constructors(prog *load.Program, pkg *load.Package, kernels []*Kernel) stri
 			s.pin(&b, p.Elem, seen)
 		}
 		for p := range k.Signature.Params().Variables() {
-			if lower.IsRecord(p.Type()) {
-				s.pin(&b, p.Type(), seen)
+			if t := lower.PassedAs(p.Type()); lower.IsRecord(t) {
+				s.pin(&b, t, seen)
 			}
 		}
 		for r := range k.Signature.Results().Variables() {
@@ -66,7 +66,7 @@ func (s *scope) constructor(b *strings.Builder, instances []*Kernel) {
 	own := slices.Collect(sig.Params().Variables())[k.Desc.Rank:]
 	var all []lower.Param
 	for _, v := range own {
-		all = append(all, lower.ParamsOf("", v.Type())...)
+		all = append(all, lower.ParamsOf("", lower.PassedAs(v.Type()))...)
 	}
 	block, choice := "", ""
 	if scalars := lower.ScalarBlock(k.src, all); scalars.NumFields() > 0 {
@@ -92,8 +92,8 @@ func (s *scope) constructor(b *strings.Builder, instances []*Kernel) {
 	pointers, field := "", 0
 	for _, v := range own {
 		n := name(v.Name(), "unused")
-		params = append(params, n+" "+s.argumentType(v.Type()))
-		for _, p := range lower.ParamsOf(n, v.Type()) {
+		params = append(params, n+" "+s.argumentType(lower.PassedAs(v.Type())))
+		for _, p := range lower.ParamsOf(n, lower.PassedAs(v.Type())) {
 			switch p.Kind {
 			case lower.ByArray:
 				arrays = append(arrays, p.Name)

@@ -20,13 +20,13 @@ import (
 // the text, and no other line may get one. @ stands for the directive.
 var mistakes = map[string]string{
 	"body/a.go": `package body
-import ("fmt"; "math"; "math/cmplx"; "math/rand/v2"; "os"; "sync/atomic"; "unsafe")
+import ("fmt"; "math"; "math/cmplx"; "math/rand/v2"; "os"; "slices"; "sync/atomic"; "unsafe")
 @
 func statements(i int, a []float64) {
 	a[i] = math.Exp(a[i]) // want use kmath.Exp
 	a[i] = math.Atan(a[i]) // want not one of the exact functions
 	a[i] = rand.Float64() // want Philox
-	fmt.Println(i) // want only math, math/bits and math/cmplx
+	fmt.Println(i) // want only math, math/bits, math/cmplx and parts of
 	go helper(i) // want go statement
 	defer helper(i) // want defer is not supported
 	m := map[int]int{} // want instead of a map
@@ -71,8 +71,8 @@ func statements(i int, a []float64) {
 	if i > 0 {
 		goto end // want goto
 	}
-	for range each { // want range over a function
-	}
+	slices.SortFunc(a, func(x, y float64) int { return 0 }) // want use slices.SortStableFunc
+	_ = slices.Compact(a) // want write it as a loop
 	if false {
 		fmt.Println("a constant turns this off")
 	}
@@ -80,7 +80,6 @@ func statements(i int, a []float64) {
 end:
 	panic(i)
 }
-func each(func() bool) {}
 func helper(i int) {
 	helper(i - 1) // want helper is recursive, which a kernel cannot be; rewrite it as a loop (reached from kernel statements)
 }
@@ -110,7 +109,7 @@ func scratch(i int, a []int) { // want local arrays
 @
 func noIndex(a []int) {} // want first parameters are its loop indices
 @
-func fourIndices(a, b, c, d int) {} // want the most is 3
+func fiveIndices(a, b, c, d, e int) {} // want the most is 4
 @
 func text(i int, s string) {} // want instead of a string
 @
@@ -120,7 +119,9 @@ type stateArrays int // want troikagen declares stateArrays
 @
 func clashes(i int, s state) {}
 @
-func byPointer(i int, s *struct{ u []int }) {} // want take the struct itself
+func byPointer(i int, s struct{ p *struct{ u []int } }) {} // want the struct itself
+@
+func alters(i int, s *struct{ u []int; n int }) { s.n++ } // want read-only parameter
 @
 func labelled(i int, s struct{ u []int; name string }) {} // want type string of s.name
 @ reduce=max

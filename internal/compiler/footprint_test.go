@@ -77,9 +77,9 @@ func TestMaskIsAHaloOnlyForAPowerOfTwo(t *testing.T) {
 	d := translateSource(t, "//troika:kernel reduce=sum\nfunc k(i int, a []int, n int) int { return a[(i-1)&(n-1)] }")[0].Desc
 	const length = 64
 	for n := -4; n <= 2*length; n++ {
-		sub := footprint.Evaluate(&d, footprint.Box{Rank: 1, Hi: [3]int{length}}, []footprint.Shape{{length}}, []uint64{uint64(n)})[0].Subs[0]
+		sub := footprint.Evaluate(&d, footprint.Box{Rank: 1, Hi: footprint.PerAxis{length}}, []footprint.Shape{{length}}, []uint64{uint64(n)})[0].Subs[0]
 		for i := range length {
-			rows := sub.Rows(&footprint.Box{Rank: 1, Lo: [3]int{i}, Hi: [3]int{i + 1}}, length)
+			rows := sub.Rows(&footprint.Box{Rank: 1, Lo: footprint.PerAxis{i}, Hi: footprint.PerAxis{i + 1}}, length)
 			if at := (i - 1) & (n - 1); at >= 0 && at < length {
 				require.True(t, rows[0][0] <= at && at < rows[0][1] || rows[1][0] <= at && at < rows[1][1], "n %d, i %d: %v", n, i, rows)
 			}
@@ -105,7 +105,7 @@ func TestElementsThatAPointIsSureToWrite(t *testing.T) {
 		src += fmt.Sprintf("//troika:kernel\nfunc k%d(i int, a [][][]int) { %s }\n", i, c.body)
 	}
 	for i, k := range translateSource(t, src) {
-		write := footprint.Evaluate(&k.Desc, footprint.Box{Rank: 1, Hi: [3]int{5}}, []footprint.Shape{{5, 30, 40}}, nil)[0]
+		write := footprint.Evaluate(&k.Desc, footprint.Box{Rank: 1, Hi: footprint.PerAxis{5}}, []footprint.Shape{{5, 30, 40}}, nil)[0]
 		assert.True(t, write.Unchecked, cases[i].body)
 		assert.Equal(t, cases[i].want, write.Elements(), cases[i].body)
 	}

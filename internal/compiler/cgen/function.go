@@ -21,7 +21,7 @@ func (v *vectorLoop) write(t *text) {
 	if v.label == string(carriedForm) {
 		unlessOverlap(t, k)
 	}
-	t.line("TK_ENTER;")
+	enter(t, k)
 	writeRow := v.writeRow
 	if v.padded {
 		t.line("TK_PADDED_ROWS(%d);", v.rows)

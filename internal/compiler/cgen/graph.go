@@ -11,6 +11,7 @@ type level uint8
 
 const (
 	perSpan level = iota
+	perVolume
 	perPlane
 	perRow
 	perSegment // a segment is a part of a row; see piecewise.go

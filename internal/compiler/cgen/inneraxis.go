@@ -44,7 +44,7 @@ func writeInnerAxis(t *text, k *ir.Kernel) {
 	}
 	n := len(k.Arrays)
 	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", innerAxis)
-	t.line("TK_ENTER;")
+	enter(t, k)
 	t.line("tk_i64 bounds[] = {lo%d, 0};", axis)
 	t.line("tk_view views[%d];", n+1)
 	t.line("__builtin_memcpy(views, frame->views, %d * sizeof(tk_view));", n)

@@ -33,14 +33,15 @@ func inOrderLoop(t *text, k *ir.Kernel, asVectors bool) {
 			t.line("%s total%d = %s;", ctype(r.T), i, literal(identity(k, i)))
 		}
 	}
-	switch k.Desc.Rank {
-	case 1:
+	for axis := range w.last - 1 {
+		t.open("for (tk_i64 left = hi%d - lo%[1]d, i%[1]d = first%[1]d; left; left--, i%[1]d += step%[1]d)", axis)
+	}
+	if w.last == 0 {
 		w.row("0", "walk.from", "walk.to")
-	case 2:
+	} else {
 		w.plane()
-	default:
-		t.open("for (tk_i64 left = hi0 - lo0, i0 = first0; left; left--, i0 += step0)")
-		w.plane()
+	}
+	for range w.last - 1 {
 		t.close("")
 	}
 	for i, r := range k.Results {
@@ -103,7 +104,11 @@ func (w walker) point() {
 	callPoint(w.text, w.k)
 	at := ""
 	for axis := range w.k.Desc.Rank {
-		at += fmt.Sprintf("(i%d - lo%[1]d) * walk.term_stride[%[1]d] + ", axis)
+		stride := fmt.Sprintf("walk.term_stride[%d]", axis)
+		if axis == len(abi.Walk{}.TermStride) {
+			stride = fmt.Sprint(len(w.k.Results))
+		}
+		at += fmt.Sprintf("(i%d - lo%[1]d) * %s + ", axis, stride)
 	}
 	for i, r := range w.k.Results {
 		if w.k.Desc.SumsFloats() {

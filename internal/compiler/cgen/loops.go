@@ -86,7 +86,7 @@ func (v *vectorLoop) lightRows() int {
 // addPadded adds a padded form for several rows at once, if the kernel is a light stencil.
 func (s *loopSet) addPadded() bool {
 	v := s.plain
-	if v.ops > maxLightOps || !v.mayOverrun() {
+	if v.ops > maxLightOps || hasFourthAxis(v.k) || !v.mayOverrun() {
 		return false
 	}
 	padded := paddedLoop(v.k, v.lightRows())
@@ -101,7 +101,7 @@ func (s *loopSet) addPadded() bool {
 // common.
 func (s *loopSet) addRows() bool {
 	v := s.plain
-	if v.k.Desc.Rank == 1 || v.k.Desc.SumsFloats() || v.laneWise > 0 || v.nested {
+	if v.k.Desc.Rank == 1 || hasFourthAxis(v.k) || v.k.Desc.SumsFloats() || v.laneWise > 0 || v.nested {
 		return false
 	}
 	if rows := v.maxCopies(); rows > 1 && v.criticalPath() >= longPath {

@@ -70,7 +70,7 @@ type formula struct {
 	*abi.Expr
 	key     string // the same for equal formulas
 	size    int
-	indices [3]int // how often it uses each loop index
+	indices [abi.MaxAxes]int // how often it uses each loop index
 }
 
 // maxFormula limits the operators and operands of a formula, which each launch evaluates.
@@ -102,7 +102,7 @@ func joinFormulas(op abi.Op, x, y *formula) *formula {
 	return f
 }
 
-func (f *formula) uniform() bool { return f.indices == [3]int{} }
+func (f *formula) uniform() bool { return f.indices == [abi.MaxAxes]int{} }
 
 // tight reports whether interval arithmetic bounds f closely. It does not see that i - i/2*2 is small.
 func (f *formula) tight() bool { return slices.Max(f.indices[:]) <= 1 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -73,6 +74,17 @@ func (n nest) write(t *text) {
 		finish()
 	}
 }
+
+// enter declares the bounds of the span, and the other things that every loop needs.
+func enter(t *text, k *ir.Kernel) {
+	t.line("TK_ENTER;")
+	if hasFourthAxis(k) {
+		t.line("TK_ENTER_FOURTH;")
+	}
+}
+
+// hasFourthAxis reports whether a kernel's bounds do not all lie in a tk_span, so that C cannot copy them.
+func hasFourthAxis(k *ir.Kernel) bool { return k.Desc.Rank > len(abi.Span{}.Lo) }
 
 // parity returns the sum of the outer indices and x.
 func parity(k *ir.Kernel, x string) string {

@@ -88,7 +88,7 @@ func (p pointWriter) withLoops(loops ...func(*text, *ir.Kernel)) {
 // openScalar begins a function that calls the point function.
 func openScalar(t *text, k *ir.Kernel, name form, elemBytes func(*ir.Array) int) {
 	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", name)
-	t.line("TK_ENTER;")
+	enter(t, k)
 	// Copies that no store can alias stay in registers.
 	t.line("tk_view views[%d];", max(len(k.Arrays)+len(k.Scratch()), 1))
 	for i := range k.Arrays {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -29,7 +30,7 @@ func (w *writer) inOrder(point, start, finish string) string {
 		p("for turn := range s.Hi[%d] - s.Lo[%[1]d] {\ni%[1]d := s.Nth(%[1]d, turn)\n", axis)
 		sum += fmt.Sprint(" + i", axis)
 	}
-	p("lo, hi := s.Lo[%d], s.Hi[%[1]d]\nstep := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", last, sum)
+	p("lo, hi := %s, %s\nstep := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", spanEnd("Lo", last), spanEnd("Hi", last), sum)
 	p("if lo < hi {\n%s", strings.Join(w.row.lines, ""))
 	p("j, n := 0, hi-lo\nif s.Walk.Reverse>>%d&1 != 0 {\nj, step = (n-1)&-step, -step\n}\n", last)
 	p("for ; uint(j) < uint(n); j += step {\ni%d := lo + j\n_ = i%[1]d\n%s}\n}\n", last, point)
@@ -41,7 +42,11 @@ func (w *writer) inOrder(point, start, finish string) string {
 func storeTerms(k *ir.Kernel) (code string) {
 	at := ""
 	for axis := range k.Desc.Rank {
-		at += fmt.Sprintf("(i%d-s.Lo[%[1]d])*s.Walk.TermStride[%[1]d]+", axis)
+		stride := fmt.Sprintf("s.Walk.TermStride[%d]", axis)
+		if axis == len(abi.Walk{}.TermStride) {
+			stride = fmt.Sprint(len(k.Results))
+		}
+		at += fmt.Sprintf("(i%d-%s)*%s+", axis, spanEnd("Lo", axis), stride)
 	}
 	for i, r := range k.Results {
 		code += output(fmt.Sprintf("8*(%s%d)", at, i), varName(r), r.T)

@@ -79,10 +79,10 @@ func (w *writer) loops() string {
 		sum += fmt.Sprint(" + i", axis)
 	}
 	if ordered {
-		p("for leaf := s.Lo[%d]; leaf < s.Hi[%[1]d]; leaf = leaf | (abi.LeafLen - 1) + 1 {\n%s", last, start)
-		p("lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[%d])\n", last)
+		p("for leaf := %s; leaf < %s; leaf = leaf | (abi.LeafLen - 1) + 1 {\n%s", spanEnd("Lo", last), spanEnd("Hi", last), start)
+		p("lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, %s)\n", spanEnd("Hi", last))
 	} else {
-		p("lo, hi := s.Lo[%d], s.Hi[%[1]d]\n", last)
+		p("lo, hi := %s, %s\n", spanEnd("Lo", last), spanEnd("Hi", last))
 	}
 	p("step := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", sum)
 	p("if lo < hi {\n%s", strings.Join(w.row.lines, ""))
@@ -278,4 +278,12 @@ func label(l *ir.Label, body []ir.Stmt) string {
 		return ""
 	}
 	return fmt.Sprintf("L%d:\n", l.ID)
+}
+
+// spanEnd returns the code for a span's Lo or Hi on an axis.
+func spanEnd(end string, axis int) string {
+	if axis == len(abi.Span{}.Lo) {
+		return fmt.Sprint("s.", end, axis)
+	}
+	return fmt.Sprintf("s.%s[%d]", end, axis)
 }

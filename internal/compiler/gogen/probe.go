@@ -67,6 +67,10 @@ func (w *writer) probedStmt(s ir.Stmt) string {
 		if strings.HasPrefix(w.k.Desc.Sites[s.Site].What, ir.OwnLimit) {
 			return fmt.Sprintf("if !(%s) {\npanic(%q)\n}\n", w.expr(s.Cond), "Go goes on from here, so the two cannot be compared")
 		}
+		if c, ok := s.Cond.(*ir.Call); ok && c.Op == ir.Lt && c.Args[0].Type() == ir.U64 && strings.HasPrefix(w.k.Desc.Sites[s.Site].What, abi.BadIndex) {
+			signed := func(e ir.Expr) string { return w.expr(ir.Apply(ir.Convert, ir.I64, e)) }
+			return fmt.Sprintf("probe.Bounds(%s, %s)\n", signed(c.Args[0]), signed(c.Args[1]))
+		}
 		return fmt.Sprintf("probe.Assert(%s)\n", w.expr(s.Cond))
 	}
 	return ""
@@ -79,7 +83,7 @@ func (w *writer) probed(e ir.Expr) string {
 	}
 	switch e := e.(type) {
 	case *ir.Index:
-		return w.entry.name(fmt.Sprint("i", e.Axis), fmt.Sprintf("s.Lo[%d]", e.Axis))
+		return w.entry.name(fmt.Sprint("i", e.Axis), spanEnd("Lo", e.Axis))
 	case *ir.Elem:
 		index := slices.Repeat([]string{"0"}, abi.MaxRank)
 		for axis, i := range e.Index {

@@ -92,6 +92,8 @@ func StandIn(path, name string) string {
 		return name
 	case "math/cmplx":
 		return "Complex" + name
+	case "cmp", "slices", "sort":
+		return strings.ToUpper(path[:1]) + path[1:] + name
 	}
 	return ""
 }

@@ -30,7 +30,7 @@ func (l *lowerer) call(e *ast.CallExpr) []value {
 			return l.builtin(builtin.Name(), e)
 		}
 		if sel := l.info.Selections[fun]; sel != nil && sel.Kind() != types.FieldVal {
-			return l.method(e, fun, sel)
+			return l.methodCall(e, fun, sel)
 		}
 	}
 	f := l.eval(e.Fun).(function)
@@ -72,32 +72,54 @@ func (l *lowerer) callee(fn *types.Func, e ast.Expr) load.Decl {
 	return decl
 }
 
-func (l *lowerer) method(e *ast.CallExpr, fun *ast.SelectorExpr, sel *types.Selection) []value {
-	// Look again: the receiver's type may have been a type parameter.
-	t := l.subst(sel.Recv())
-	obj, path, _ := types.LookupFieldOrMethod(t, true, sel.Obj().Pkg(), sel.Obj().Name())
-	fn := obj.(*types.Func)
-	decl := l.callee(fn, fun)
-	sig := l.info.TypeOf(fun).(*types.Signature)
+func (l *lowerer) methodCall(e *ast.CallExpr, fun *ast.SelectorExpr, sel *types.Selection) []value {
+	receiver, call := l.method(fun, sel)
 	var args []value
 	if sel.Kind() == types.MethodVal {
 		args = append(args, l.eval(fun.X))
 	}
-	args = append(args, l.arguments(e, sig)...)
-	recv := indirect(l.fieldPath(args[0], path[:len(path)-1]))
-	if wantsPointer(fn) {
-		if !addressable(recv) {
-			l.fail(e.Pos(), "a pointer to a slice is not supported in a kernel; give %s a value receiver", fn.Name())
-		}
-		recv = pointer{recv}
-	}
-	args[0] = recv
+	args = append(args, l.arguments(e, l.info.TypeOf(fun).(*types.Signature))...)
+	args[0] = receiver(args[0])
+	return call(args, e.Pos())
+}
 
-	t = fn.Signature().Recv().Type()
+// methodValue returns x.m, which holds a copy of its receiver, or T.m.
+func (l *lowerer) methodValue(e *ast.SelectorExpr, sel *types.Selection) function {
+	receiver, call := l.method(e, sel)
+	if sel.Kind() == types.MethodExpr {
+		return func(args []value, pos token.Pos) []value {
+			args[0] = receiver(args[0])
+			return call(args, pos)
+		}
+	}
+	bound := l.capture(receiver(l.eval(e.X)))
+	if p, ok := bound.(place); ok {
+		bound = l.bind("", p.typ, p, false) // so that no call takes it over
+	}
+	return func(args []value, pos token.Pos) []value { return call(slices.Insert(args, 0, bound), pos) }
+}
+
+// method returns the method that fun selects, and a function that makes its receiver of fun's operand.
+func (l *lowerer) method(fun *ast.SelectorExpr, sel *types.Selection) (receiver func(value) value, call function) {
+	// Look again: the receiver's type may have been a type parameter.
+	obj, path, _ := types.LookupFieldOrMethod(l.subst(sel.Recv()), true, sel.Obj().Pkg(), sel.Obj().Name())
+	fn := obj.(*types.Func)
+	decl, t := l.callee(fn, fun), fn.Signature().Recv().Type()
 	if p, ok := types.Unalias(t).(*types.Pointer); ok {
 		t = p.Elem()
 	}
-	return l.invoke(decl, slices.Collect(types.Unalias(t).(*types.Named).TypeArgs().Types()), args, e.Pos())
+	targs := slices.Collect(types.Unalias(t).(*types.Named).TypeArgs().Types())
+	receiver = func(operand value) value {
+		v := indirect(l.fieldPath(operand, path[:len(path)-1]))
+		if !wantsPointer(fn) {
+			return v
+		}
+		if !addressable(v) {
+			l.fail(fun.Pos(), "a pointer to a slice is not supported in a kernel; give %s a value receiver", fn.Name())
+		}
+		return pointer{v}
+	}
+	return receiver, func(args []value, pos token.Pos) []value { return l.invoke(decl, targs, args, pos) }
 }
 
 func wantsPointer(fn *types.Func) bool {

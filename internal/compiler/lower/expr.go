@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -64,7 +65,7 @@ func (l *lowerer) eval(e ast.Expr) value {
 		if sel.Kind() == types.FieldVal {
 			return l.fieldPath(l.eval(e.X), sel.Index())
 		}
-		l.fail(e.Pos(), "method %s is used as a value, which a kernel cannot hold; call it in a function literal", text(e))
+		return l.methodValue(e, sel)
 	case *ast.StarExpr:
 		return l.eval(e.X).(pointer).to
 	case *ast.IndexExpr:
@@ -164,7 +165,7 @@ func below(op ir.Op, x, n ir.Expr) ir.Expr {
 
 // index returns s[i], which e stands for.
 func (l *lowerer) index(s slice, i ir.Expr, e ast.Expr) value {
-	what := "index out of range in " + text(e)
+	what := abi.BadIndex + text(e)
 	switch s.len.(type) {
 	case *ir.Len, *ir.Const:
 		l.emit(&ir.Bounds{Index: i, Len: s.len, Site: l.site(e.Pos(), what)})
@@ -188,7 +189,7 @@ func (l *lowerer) inRange(s slice, i ir.Expr, e ast.Expr) value {
 	if len(index) < s.array.Rank {
 		return wholeAxis(s.array, index, s.elem)
 	}
-	return place{typ: s.elem, mem: &element{s.array, index, l.site(e.Pos(), "index out of range in "+text(e))}}
+	return place{typ: s.elem, mem: &element{s.array, index, l.site(e.Pos(), abi.BadIndex+text(e))}}
 }
 
 func (l *lowerer) reslice(e *ast.SliceExpr) slice {

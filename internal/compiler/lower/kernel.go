@@ -56,17 +56,20 @@ func (t *Translator) Kernel(src *load.Kernel, passing Passing) (k *Kernel, errs 
 func (l *lowerer) indices() {
 	params := l.fn.sig.Params()
 	if params.Len() == 0 || !types.Identical(params.At(0).Type(), types.Typ[types.Int]) {
-		l.fail(l.pos, "a kernel's first parameters are its loop indices, one to three ints, as in func %s(y, x int, ...)", l.src.Name)
+		l.fail(l.pos, "a kernel's first parameters are its loop indices, one to four ints, as in func %s(y, x int, ...)", l.src.Name)
 	}
-	rank := max(1, len(l.src.Func.Type.Params.List[0].Names))
-	if rank > 3 {
-		l.fail(l.pos, "%s has %d loop indices and the most is 3; put the other ints in a group of their own, as in (y, x int, n int)", l.src.Name, rank)
+	rank := rankOf(l.src)
+	if rank > abi.MaxAxes {
+		l.fail(l.pos, "%s has %d loop indices and the most is %d; put the other ints in a group of their own, as in (y, x int, n int)", l.src.Name, rank, abi.MaxAxes)
 	}
 	l.k.Desc.Rank = rank
 	for axis := range rank {
 		l.declare(params.At(axis), &ir.Index{Axis: axis})
 	}
 }
+
+// rankOf returns the number of a kernel's loop indices.
+func rankOf(src *load.Kernel) int { return max(1, len(src.Func.Type.Params.List[0].Names)) }
 
 func kindOf(t types.Type) reflect.Kind {
 	switch u := t.Underlying().(type) {

@@ -40,11 +40,13 @@ var (
 	supportComplex []byte
 	//go:embed support/bits.go
 	supportBits []byte
+	//go:embed support/slices.go
+	supportSlices []byte
 )
 
 // Support returns the source that load.Load needs.
 func Support() map[string][]byte {
-	return map[string][]byte{"math.go": supportMath, "bits.go": supportBits, "complex.go": supportComplex}
+	return map[string][]byte{"math.go": supportMath, "bits.go": supportBits, "complex.go": supportComplex, "slices.go": supportSlices}
 }
 
 // Translator lowers the kernels of one program.

@@ -28,7 +28,16 @@ const (
 	ByArray
 )
 
-// ParamsOf returns what a call is given for a parameter of type t.
+// PassedAs returns the type of what a call is given for a parameter of type t. That is t, unless t points
+// to a struct of slices. Such a struct is read-only, so the pointer makes no difference.
+func PassedAs(t types.Type) types.Type {
+	if p, ok := t.Underlying().(*types.Pointer); ok && IsRecord(p.Elem()) {
+		return p.Elem()
+	}
+	return t
+}
+
+// ParamsOf returns what a call is given for a parameter that is passed as a t.
 func ParamsOf(name string, t types.Type) (list []Param) {
 	if IsRecord(t) {
 		for f := range t.Underlying().(*types.Struct).Fields() {
@@ -58,7 +67,7 @@ func ScalarBlock(src *load.Kernel, params []Param) *types.Struct {
 		}
 	}
 	if locates(src) {
-		fields = append(fields, types.NewField(0, nil, "Numbering", numberingType, false))
+		fields = append(fields, types.NewField(0, nil, "Numbering", numberingType(rankOf(src)), false))
 	}
 	return types.NewStruct(fields, nil)
 }
@@ -72,7 +81,12 @@ func (l *lowerer) parameters(k *Kernel) {
 	for _, v := range slices.Collect(l.fn.sig.Params().Variables())[k.Desc.Rank:] {
 		l.try(func() {
 			l.pos = v.Pos()
-			l.declare(v, l.argument(k, v.Name(), l.subst(v.Type())))
+			t := l.subst(v.Type())
+			given := l.argument(k, v.Name(), PassedAs(t))
+			if PassedAs(t) != t {
+				given = pointer{given}
+			}
+			l.declare(v, given)
 		})
 	}
 	k.Scalars = ScalarBlock(l.src, k.Params)
@@ -114,7 +128,7 @@ func (l *lowerer) parameter(k *Kernel, p Param) value {
 	case p.rank > abi.MaxRank:
 		l.fail(l.pos, "%s has more than %d axes; flatten some", p.Name, abi.MaxRank)
 	case p.Kind == ByPointer && IsRecord(p.Elem):
-		l.fail(l.pos, "%s points to a struct of slices or pointers, and a call cannot follow changes in those; take the struct itself, with a pointer field for a number that changes", p.Name)
+		l.fail(l.pos, "%s points to a struct of slices or pointers, and a call cannot follow changes in those; make the field the struct itself, with a pointer field for a number that changes", p.Name)
 	}
 	l.checkFields(p.Elem)
 	if problem := unsupported(p.Elem); problem != "" {

@@ -16,8 +16,10 @@ const maxResultNumbers = 256
 // indicesOffset is that of the field At in a hybrid.Extremum of any number.
 const indicesOffset = 8
 
-// numberingType has the layout of an abi.Numbering.
-var numberingType = types.NewArray(types.NewArray(types.Typ[types.Int], 2), int64(len(abi.Numbering{})))
+// numberingType has the layout of the abi.Numberings of a kernel with so many axes.
+func numberingType(rank int) types.Type {
+	return types.NewArray(types.NewArray(types.Typ[types.Int], 2), int64(max(rank, 3)))
+}
 
 // locates reports whether a kernel has an argmin or argmax.
 func locates(src *load.Kernel) bool {

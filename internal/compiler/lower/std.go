@@ -46,10 +46,14 @@ func (l *lowerer) standard(decl load.Decl, e ast.Expr) load.Decl {
 		l.fail(e.Pos(), "math.%s gives different bits on different processors; use kmath.%[1]s from %s", name, kmath)
 	case path == "math":
 		l.fail(e.Pos(), "math.%s is not one of the exact functions that kernels may call; build it from those, or from %s", name, kmath)
+	case path == "slices" && name == "SortFunc", path == "sort" && strings.HasPrefix(name, "Slice"):
+		l.fail(e.Pos(), "%s is not available in a kernel, where equal elements must have one order everywhere; use slices.SortStableFunc", text(e))
+	case standIn != "":
+		l.fail(e.Pos(), "%s is not one of the functions of %s that kernels may call; write it as a loop", text(e), path)
 	case strings.Contains(path, "/rand"):
 		l.fail(e.Pos(), "%s has state that points would share; use the Philox generator of %s", text(e), kmath)
 	}
-	l.fail(e.Pos(), "%s cannot run in a kernel: of the standard library only math, math/bits and math/cmplx can; call it outside and pass in the result", text(e))
+	l.fail(e.Pos(), "%s cannot run in a kernel: of the standard library only math, math/bits, math/cmplx and parts of cmp, slices and sort can; call it outside and pass in the result", text(e))
 	return decl
 }
 

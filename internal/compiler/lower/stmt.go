@@ -357,7 +357,8 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 		over.len = integer(int(a.Len())) // Go does not evaluate the array
 	default:
 		if _, ok := t.(*types.Signature); ok {
-			l.fail(s.Pos(), "range over a function is not supported in a kernel; range over an integer, array or slice, or pass the body as a function literal")
+			l.rangeOverFunc(s, lhs, name)
+			return
 		}
 		over = l.indexable(l.capture(l.eval(s.X)))
 	}

@@ -158,7 +158,7 @@ func (k *Kernel) ScalarAt(offset int) (name string, t types.Type, start int) {
 	offsets := load.Sizes.Offsetsof(slices.Collect(k.Scalars.Fields()))
 	i, _ := slices.BinarySearch(offsets, int64(offset+1))
 	if i > len(k.ScalarParams()) {
-		return "numbering", numberingType, k.Desc.NumberingAt
+		return "numbering", numberingType(k.Desc.Rank), k.Desc.NumberingAt
 	}
 	p := k.ScalarParams()[i-1]
 	return p.Name, p.Elem, int(offsets[i-1])

@@ -27,7 +27,7 @@ type Phase struct {
 // each trip of each phase together, which puts the loop over points inside k's own loops.
 // It returns nil if no loop allows that.
 func Interchange(k *ir.Kernel) []Phase {
-	if k.Desc.Rank == len(abi.Span{}.Lo) || len(k.Results)+len(k.Locals) > 0 {
+	if k.Desc.Rank >= len(abi.Span{}.Lo) || len(k.Results)+len(k.Locals) > 0 {
 		return nil
 	}
 	c := cutter{k: k, cheap: definitions{}, starts: map[*ir.Var]*ir.Assign{}}

@@ -105,7 +105,7 @@ func Refused(err error) *Call { return &Call{Err: err} }
 // NewCall returns a call of a kernel, with room for its own arguments, which leave out any
 // package variables. The caller fills them in, and then calls Check.
 func NewCall(k *abi.Kernel, arrays, scalarBytes int) *Call {
-	// Most calls take one allocation, of 256 bytes.
+	// Most calls take one allocation, of 288 bytes.
 	room := &struct {
 		Call
 		arrays   [4]*memory.Array
@@ -205,7 +205,7 @@ func checkBox(b *footprint.Box) error {
 		return errs.Invalid("the box has %.3g points, and the limit is 2^56", points)
 	}
 	if b.Checker != 0 && points > 0 && longAxes <= 1 {
-		b.Lo[long] += (b.Lo[0] + b.Lo[1] + b.Lo[2] + b.Checker - 1) & 1
+		b.Lo[long] += (b.Lo[0] + b.Lo[1] + b.Lo[2] + b.Lo[3] + b.Checker - 1) & 1
 		if width := b.Hi[long] - b.Lo[long]; width > 0 && width%2 == 0 {
 			b.Hi[long]--
 		}

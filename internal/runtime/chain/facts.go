@@ -100,7 +100,9 @@ func (f *Facts) footprint(o *Op) *Footprint {
 			key = binary.AppendVarint(key, int64(v))
 		}
 	}
-	put(o.Box.Lo[0], o.Box.Lo[1], o.Box.Lo[2], o.Box.Hi[0], o.Box.Hi[1], o.Box.Hi[2], o.Box.Checker, o.Box.Reverse)
+	put(o.Box.Lo[:]...)
+	put(o.Box.Hi[:]...)
+	put(o.Box.Checker, o.Box.Reverse)
 	for _, a := range o.Arrays {
 		put(a.Dims()...)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // indices is the variable that a Position goes to.
-type indices = [4]int
+type indices = [abi.MaxAxes]int
 
 // SetPointers takes a kernel's *T parameters, and then a pointer for each result of its Go function.
 func (c *Call) SetPointers(given []unsafe.Pointer) {
@@ -44,8 +44,8 @@ func resultBytes(r abi.Result) int {
 }
 
 // numbering returns the part of the scalars of a kernel that has a Position.
-func (c *Call) numbering() *abi.Numbering {
-	return (*abi.Numbering)(unsafe.Pointer(&c.Scalars[c.Kernel.NumberingAt/8]))
+func (c *Call) numbering() []abi.Numbering {
+	return unsafe.Slice((*abi.Numbering)(unsafe.Pointer(&c.Scalars[c.Kernel.NumberingAt/8])), c.Box.Rank)
 }
 
 // numberPoints fills in the numbering, given a sound box.
@@ -65,7 +65,7 @@ func (c *Call) pointAt(position int) (at indices) {
 	if position == abi.NoPosition {
 		return indices{-1, -1, -1, -1}
 	}
-	for axis, n := range c.numbering()[:c.Box.Rank] {
+	for axis, n := range c.numbering() {
 		at[axis], position = n.First+position/n.Step, position%n.Step
 	}
 	return at

@@ -37,10 +37,10 @@ func (o *Op) scatterPass(own *tiling.Call, onGrid []bool) (pass tiling.Call, ok 
 	return o.passOver(o.Facts.Bins, own, true)
 }
 
-// passOver returns a pass over some of a call's arrays, if they have one shape that a box can cover.
+// passOver returns a pass over some of a call's arrays, if they have one shape that the grid can cover.
 func (o *Op) passOver(args []int, own *tiling.Call, write bool) (pass tiling.Call, ok bool) {
 	first := o.Arrays[args[0]]
-	if first.Rank > len(pass.Box.Hi) || first.Len == 0 {
+	if first.Rank > tiling.MaxRank || first.Len == 0 {
 		return pass, false
 	}
 	pass = tiling.Call{Box: footprint.Box{Rank: first.Rank}, Classes: own.Classes, Shapes: own.Shapes}

@@ -263,7 +263,7 @@ func (x *Executor) await(err error) error {
 
 // collect takes in the outcome of a part that an accelerator has finished.
 func (x *Executor) collect(f *flight) error {
-	err := f.deliver()
+	err := x.deliver(f)
 	if err != nil && !errors.Is(err, errs.ErrFault) {
 		_ = x.Drop(f.on.Site, err) // the run ends with the error in any case
 		return fmt.Errorf("%w: %s failed with work under way: %w", errs.ErrDevice, f.on.ID, err)

@@ -163,9 +163,9 @@ func (x *Executor) launchGenerated(f *flight, pieces []work.Piece) {
 }
 
 // deliver adds the results and sums of a finished part to those of its calls.
-func (f *flight) deliver() error {
+func (x *Executor) deliver(f *flight) error {
 	if fault, ok := errors.AsType[*launch.Fault](f.err); ok {
-		return work.Fault(fault.Kernel, fault.Site)
+		return x.faultOf(f, fault)
 	}
 	if f.err != nil {
 		return f.on.Check(f.err)

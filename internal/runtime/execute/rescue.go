@@ -35,7 +35,7 @@ func (x *Executor) rescue(f *flight) error {
 		}
 		from, f.queued = nil, 0 // start again, from rows that others still have
 		restoreValues()
-	} else if err = f.deliver(); errors.Is(err, errs.ErrFault) {
+	} else if err = x.deliver(f); errors.Is(err, errs.ErrFault) {
 		return err
 	}
 	for _, id := range x.split.Used {

@@ -20,7 +20,7 @@ type uniform struct {
 // affine is a subscript that is a multiple of each loop index, plus an offset, plus a
 // multiple of each of some inner loops' variables.
 type affine struct {
-	coef   [3]uniform
+	coef   [abi.MaxAxes]uniform
 	offset uniform
 	inner  []innerLoop
 }
@@ -60,7 +60,7 @@ func (u uniform) times(v uniform) uniform {
 	return uniform{varying: &abi.Expr{Op: abi.Mul, X: u.expr(), Y: v.expr()}}
 }
 
-func (a *affine) isUniform() bool { return a.coef == [3]uniform{} && len(a.inner) == 0 }
+func (a *affine) isUniform() bool { return a.coef == [abi.MaxAxes]uniform{} && len(a.inner) == 0 }
 
 func (a affine) plus(b affine) affine {
 	for axis := range a.coef {
@@ -188,13 +188,13 @@ func (e *arguments) eval(x *abi.Expr) int {
 
 // line is an affine subscript in numbers: coef·i plus an offset from lo to hi.
 type line struct {
-	coef   [3]int
+	coef   PerAxis
 	lo, hi int
 }
 
 func (e *arguments) line(a *affine) line {
 	offset := e.value(a.offset)
-	l := line{[3]int{e.value(a.coef[0]), e.value(a.coef[1]), e.value(a.coef[2])}, offset, offset}
+	l := line{PerAxis{e.value(a.coef[0]), e.value(a.coef[1]), e.value(a.coef[2]), e.value(a.coef[3])}, offset, offset}
 	for _, inner := range a.inner {
 		scale := e.value(inner.scale)
 		first, last := e.keep(scale*e.value(inner.from)), e.keep(scale*e.value(inner.to))

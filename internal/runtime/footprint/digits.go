@@ -156,7 +156,7 @@ func (e *evaluator) combine(op abi.Op, x, y *exact, xBounds, yBounds Sub) *exact
 // differences holds equations in how much each digit differs between two points.
 type differences struct {
 	system
-	indices   [3]int      // their variables
+	indices   PerAxis     // their variables
 	divisions []*division // those that have been met
 	quotients []int       // their variables; each remainder's is the next
 }

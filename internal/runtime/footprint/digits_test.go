@@ -17,7 +17,7 @@ func spread(t *abi.Expr, h, gap int) *abi.Expr {
 
 func TestButterfliesAreDistinct(t *testing.T) {
 	const n = 1 << 30
-	box, layout := Box{Rank: 2, Hi: [3]int{5, n / 4}}, &Layout{ElemSize: 1, Rank: 1, Len: Shape{5 * n}, Stride: Shape{1}}
+	box, layout := Box{Rank: 2, Hi: PerAxis{5, n / 4}}, &Layout{ElemSize: 1, Rank: 1, Len: Shape{5 * n}, Stride: Shape{1}}
 	collide := func(x, y *abi.Expr) bool {
 		row := times(idx(0), n)
 		return Collide(&box, evaluate(box, bin(abi.Add, row, x)), evaluate(box, bin(abi.Add, row, y)), layout, layout)
@@ -59,8 +59,8 @@ func TestDigitsNeverHideAMeeting(t *testing.T) {
 	r, proved := rand.New(rand.NewPCG(5, 6)), 0
 	const trials = 6000
 	for trial := range trials {
-		box := Box{Rank: 2, Lo: [3]int{r.IntN(2), r.IntN(8) - 2}}
-		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(4)/3, box.Lo[1] + 2 + r.IntN(16)}
+		box := Box{Rank: 2, Lo: PerAxis{r.IntN(2), r.IntN(8) - 2}}
+		box.Hi = PerAxis{box.Lo[0] + 1 + r.IntN(4)/3, box.Lo[1] + 2 + r.IntN(16)}
 		ex := randomDigits(r, 2)
 		ey := []*abi.Expr{ex, plus(ex, r.IntN(13)-6), bin(abi.Add, ex, randomExpr(r, 1)), randomDigits(r, 1)}[r.IntN(4)]
 		if !apartByDigits(&box, evaluate(box, ex), evaluate(box, ey)) {

@@ -54,7 +54,7 @@ func (s *Sub) offsetFrom() (axis int, ok bool) {
 	if !s.plain() || slices.ContainsFunc(s.terms, func(t term) bool { return abs(t.step) > 1 }) {
 		return 0, false
 	}
-	var unit [3]int
+	var unit PerAxis
 	if axis = slices.Index(s.Coef[:], 1); axis != noAxis {
 		unit[axis] = 1
 	}

@@ -29,8 +29,8 @@ func TestSeparateDistancesAreThoseOfThePoints(t *testing.T) {
 		return false
 	}
 	for trial := range 1000 {
-		box := Box{Rank: 2, Lo: [3]int{r.IntN(5) - 1, r.IntN(4)}}
-		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(4), box.Lo[1] + 1 + r.IntN(4)}
+		box := Box{Rank: 2, Lo: PerAxis{r.IntN(5) - 1, r.IntN(4)}}
+		box.Hi = PerAxis{box.Lo[0] + 1 + r.IntN(4), box.Lo[1] + 1 + r.IntN(4)}
 		x, y := evaluate(box, subscript(0), subscript(1)), evaluate(box, subscript(0), subscript(1))
 		met := map[[2]int]bool{}
 		eachPoint(box, func(p [2]int) {

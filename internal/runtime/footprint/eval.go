@@ -13,10 +13,13 @@ const (
 	MaxPoints = 1 << 56
 )
 
+// PerAxis has a number for each loop index. Those past a box's Rank are 0.
+type PerAxis = [abi.MaxAxes]int
+
 // Box is a set of loop indices, with the fields of an abi.Span.
 type Box struct {
 	Rank    int
-	Lo, Hi  [3]int
+	Lo, Hi  PerAxis
 	Checker int
 	Reverse int // has bit a set if an ordered kernel takes axis a downward
 }
@@ -35,6 +38,18 @@ func (b *Box) Equal(other *Box) bool {
 func (b Box) Reversed(axis int) Box {
 	b.Reverse |= 1 << min(uint(axis), uint(len(b.Lo)))
 	return b
+}
+
+// Span returns the span that covers all of b.
+func (b *Box) Span() abi.Span {
+	s := abi.Span{Checker: b.Checker}
+	s.SetBounds(&b.Lo, &b.Hi)
+	return s
+}
+
+// HasColour reports whether b's Checker keeps a point.
+func (b *Box) HasColour(point PerAxis) bool {
+	return b.Checker == 0 || (point[0]+point[1]+point[2]+point[3])&1 == b.Checker-1
 }
 
 // Points counts the box's points, of both colours.

@@ -92,13 +92,13 @@ func TestRandomSubscriptsAreBounded(t *testing.T) {
 	const n = 40
 	layout := &Layout{ElemSize: 8, Rank: 1, Len: Shape{n}, Stride: Shape{1}}
 	for trial := range 6000 {
-		box := Box{Rank: 2, Lo: [3]int{r.IntN(6) - 2, r.IntN(4)}, Checker: r.IntN(3)}
-		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(6), box.Lo[1] + 1 + r.IntN(3)}
+		box := Box{Rank: 2, Lo: PerAxis{r.IntN(6) - 2, r.IntN(4)}, Checker: r.IntN(3)}
+		box.Hi = PerAxis{box.Lo[0] + 1 + r.IntN(6), box.Lo[1] + 1 + r.IntN(3)}
 		ex, ey := randomExpr(r, 3), randomExpr(r, 2)
 		x, y := evaluate(box, ex), evaluate(box, ey)
 		collide := false
 		eachPoint(box, func(p [2]int) {
-			rows := x.Subs[0].Rows(&Box{Rank: 2, Lo: [3]int{p[0], p[1]}, Hi: [3]int{p[0] + 1, p[1] + 1}}, n)
+			rows := x.Subs[0].Rows(&Box{Rank: 2, Lo: PerAxis{p[0], p[1]}, Hi: PerAxis{p[0] + 1, p[1] + 1}}, n)
 			reached := values(ex, p)
 			for v := range reached {
 				if v >= 0 && v < n {
@@ -147,7 +147,7 @@ func TestCollide(t *testing.T) {
 		"red-black clamped":  {write: subs{y, x}, other: subs{bin(abi.Most, plus(y, -1), num(0)), x}, checker: 2},
 		"red-black corner":   {write: subs{y, x}, other: subs{plus(y, 1), plus(x, 1)}, checker: 1, want: true},
 	} {
-		box := Box{Rank: 2, Hi: [3]int{n, n}, Checker: c.checker}
+		box := Box{Rank: 2, Hi: PerAxis{n, n}, Checker: c.checker}
 		layout := &Layout{ElemSize: 1, Rank: 1, Len: Shape{10 * n * n}, Stride: Shape{1}}
 		if len(c.write) == 2 {
 			layout = &Layout{ElemSize: 1, Rank: 2, Len: Shape{n, n}, Stride: Shape{n, 1}}
@@ -161,7 +161,7 @@ func TestCollide(t *testing.T) {
 
 func TestHalos(t *testing.T) {
 	const n = 100
-	box, part := Box{Rank: 1, Hi: [3]int{n}}, &Box{Rank: 1, Hi: [3]int{10}}
+	box, part := Box{Rank: 1, Hi: PerAxis{n}}, &Box{Rank: 1, Hi: PerAxis{10}}
 	rows := func(x *abi.Expr) [2][2]int { return evaluate(box, x).Subs[0].Rows(part, n) }
 	assert.Equal(t, [2][2]int{{99, 100}, {0, 9}}, rows(bin(abi.Mod, plus(idx(0), n-1), num(n))))
 	assert.Equal(t, [2]int{1, 11}, rows(bin(abi.Least, plus(idx(0), 1), num(n-1)))[0])
@@ -180,8 +180,8 @@ func TestShares(t *testing.T) {
 func TestReachHoldsEveryElement(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for trial := range 3000 {
-		box := Box{Rank: 2, Lo: [3]int{r.IntN(6) - 2, r.IntN(4)}}
-		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(6), box.Lo[1] + 1 + r.IntN(3)}
+		box := Box{Rank: 2, Lo: PerAxis{r.IntN(6) - 2, r.IntN(4)}}
+		box.Hi = PerAxis{box.Lo[0] + 1 + r.IntN(6), box.Lo[1] + 1 + r.IntN(3)}
 		x, loop := randomExpr(r, 2), r.IntN(2)
 		element, point := Scale{1 + r.IntN(3), 1 + r.IntN(3)}, Scale{1 + r.IntN(3), 1 + r.IntN(3)}
 		reach, _ := evaluate(box, x).Subs[0].Reach(&box, element, loop, point, 0)
@@ -195,7 +195,7 @@ func TestReachHoldsEveryElement(t *testing.T) {
 }
 
 func TestOnlyStencilsReachUniformly(t *testing.T) {
-	box := Box{Rank: 2, Hi: [3]int{4, 4}}
+	box := Box{Rank: 2, Hi: PerAxis{4, 4}}
 	for name, c := range map[string]struct {
 		x       *abi.Expr
 		want    Interval

@@ -19,15 +19,15 @@ var lags = []int{0, 1, 2, 4, 8, NoLag}
 type Order struct {
 	// Crosses says that points which depend on each other may differ on an axis. The box may be
 	// cut across any other axis, and its parts run side by side.
-	Crosses [3]bool
+	Crosses [abi.MaxAxes]bool
 	// Carries says that they may differ on an axis and on none before it. With the carrying
 	// axes and those before them held fixed, the points are independent.
-	Carries [3]bool
+	Carries [abi.MaxAxes]bool
 	// Lag says, of points that first differ on an axis, how far the later one may be behind
 	// the earlier on the next axis, in loop order.
-	Lag [2]int
+	Lag [abi.MaxAxes - 1]int
 	// Pivots is by axis. It is looked for only if no better way fits.
-	Pivots [3]Pivot
+	Pivots [abi.MaxAxes]Pivot
 
 	// Write and Other are two accesses by which points may meet.
 	Write, Other *abi.Access
@@ -39,7 +39,7 @@ func (o *Order) Join(other *Order) *Order {
 		return other
 	}
 	both := *o
-	both.Pivots = [3]Pivot{}
+	both.Pivots = [abi.MaxAxes]Pivot{}
 	for axis := range both.Crosses {
 		both.Crosses[axis], both.Carries[axis] = o.Crosses[axis] || other.Crosses[axis], o.Carries[axis] || other.Carries[axis]
 	}
@@ -163,7 +163,7 @@ func (o *Order) Way(box *Box) Way {
 		return Wavefront
 	case o.LastCarrier(box.Rank) < box.Rank-1:
 		return Steps
-	case o.Pivots != [3]Pivot{}:
+	case o.Pivots != [abi.MaxAxes]Pivot{}:
 		return Pivots
 	}
 	return OneCore

@@ -3,6 +3,8 @@ package footprint
 import (
 	"cmp"
 	"slices"
+
+	"github.com/troika/troika/abi"
 )
 
 // Layout places an array in memory.
@@ -101,8 +103,8 @@ func searchedMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 	// The points are p and p + d. Writing the second so lets p cancel wherever
 	// the two accesses move together.
 	var s system
-	var p, q [3]linear
-	var d [3]int
+	var p, q [abi.MaxAxes]linear
+	var d PerAxis
 	var sumP, sumD linear
 	for a := range box.Rank {
 		width := box.Hi[a] - box.Lo[a] - 1
@@ -135,7 +137,7 @@ func searchedMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 }
 
 // distances bounds the distance along each axis.
-type distances [3][2]int
+type distances [abi.MaxAxes][2]int
 
 // anyDistance returns bounds of 0 on the axes before the given one, and none on the others.
 func anyDistance(from int) (d distances) {
@@ -177,7 +179,7 @@ func (a *Access) bytes(elemSize int) (offset, size int) { return a.Offset, cmp.O
 // apart settles the usual cases without a search: the accesses differ in a
 // constant subscript, or each loop index has a subscript to itself in both.
 func apart(box *Box, x, y *Access) bool {
-	var pinned [3]bool
+	var pinned [abi.MaxAxes]bool
 	for axis := range x.Subs {
 		u, v := &x.Subs[axis], &y.Subs[axis]
 		if u.Max < v.Min || v.Max < u.Min {
@@ -188,7 +190,7 @@ func apart(box *Box, x, y *Access) bool {
 			continue
 		}
 		for a, c := range u.Coef {
-			var alone [3]int
+			var alone PerAxis
 			alone[a] = c
 			pinned[a] = pinned[a] || (c != 0 && u.Coef == alone)
 		}
@@ -211,7 +213,7 @@ func (s *system) within(l linear, lo, hi int) {
 
 // subscripts returns the values of an access's subscripts at a point. One out
 // of range faults instead of touching memory.
-func (s *system) subscripts(a *Access, l *Layout, point *[3]linear) []linear {
+func (s *system) subscripts(a *Access, l *Layout, point *[abi.MaxAxes]linear) []linear {
 	values := make([]linear, len(a.Subs))
 	for axis := range a.Subs {
 		sub, value := &a.Subs[axis], &values[axis]

@@ -1,5 +1,7 @@
 package footprint
 
+import "github.com/troika/troika/abi"
+
 // Pivot says that, of two points which first differ on an axis and depend on each other, one has
 // there its own first index plus Offset. So it is in a[i][j] -= a[i][k]*a[k][j] over k, i and j.
 type Pivot struct {
@@ -8,7 +10,7 @@ type Pivot struct {
 }
 
 // pivotsOf returns a Pivot for each axis after the first that carries a dependence, or else none at all.
-func pivotsOf(box *Box, pairs []Pair) (pivots [3]Pivot) {
+func pivotsOf(box *Box, pairs []Pair) (pivots [abi.MaxAxes]Pivot) {
 	for _, p := range pairs {
 		m := newMeeting(box, p.Write, p.Other, p.WriteLayout, p.OtherLayout)
 		for axis := 1; m != nil && axis < box.Rank; axis++ {
@@ -17,7 +19,7 @@ func pivotsOf(box *Box, pairs []Pair) (pivots [3]Pivot) {
 			}
 			pivot := p.pivot(axis)
 			if !pivot.Exists || pivots[axis].Exists && pivots[axis] != pivot {
-				return [3]Pivot{}
+				return [abi.MaxAxes]Pivot{}
 			}
 			pivots[axis] = pivot
 		}

@@ -107,7 +107,7 @@ func (p *Prover) addPair(rank int, xs, ys []*affine) {
 			}
 		}
 	}
-	largest := Box{Rank: rank, Lo: [3]int{-small, -small, -small}, Hi: [3]int{small, small, small}}
+	largest := Box{Rank: rank, Lo: PerAxis{-small, -small, -small, -small}, Hi: PerAxis{small, small, small, small}}
 	if e := (arguments{}); !e.apart(constant, &largest) || e.tooLarge {
 		p.pairs = append(p.pairs, all)
 	}
@@ -124,7 +124,7 @@ func (a *affine) isConstant() bool {
 
 // Proves reports whether a call over a box that is not empty is surely sound.
 func (p *Prover) Proves(box *Box, shapes []Shape, scalars []uint64) bool {
-	if p.hopeless || min(box.Lo[0], box.Lo[1], box.Lo[2]) < -small || max(box.Hi[0], box.Hi[1], box.Hi[2]) > small {
+	if p.hopeless || min(box.Lo[0], box.Lo[1], box.Lo[2], box.Lo[3]) < -small || max(box.Hi[0], box.Hi[1], box.Hi[2], box.Hi[3]) > small {
 		return false
 	}
 	e := arguments{shapes: shapes, scalars: scalars}
@@ -149,7 +149,7 @@ func (p *Prover) Proves(box *Box, shapes []Shape, scalars []uint64) bool {
 // apart reports whether no two points of a box can meet by two accesses: either some
 // axis keeps the accesses apart, or equal subscripts imply equal loop indices.
 func (e *arguments) apart(subscripts []subscriptPair, box *Box) bool {
-	var implied [3]bool
+	var implied [abi.MaxAxes]bool
 	for i := range subscripts {
 		x, y := e.line(&subscripts[i].x), e.line(&subscripts[i].y)
 		xLo, xHi := x.reach(box)
@@ -173,7 +173,7 @@ func (e *arguments) apart(subscripts []subscriptPair, box *Box) bool {
 
 // isPositional reports whether the loop indices act like the digits of a number: a step
 // of each outweighs all that the lighter ones, and the offsets, can make up.
-func isPositional(coef [3]int, offsets int, box *Box) bool {
+func isPositional(coef PerAxis, offsets int, box *Box) bool {
 	for axis := range box.Rank {
 		weight, others := abs(coef[axis]), offsets
 		for lighter := range box.Rank {

@@ -38,8 +38,8 @@ func withLength(x *abi.Expr, length int) *abi.Expr {
 func TestWhatIsProvedHoldsAtEveryPoint(t *testing.T) {
 	r, proved := rand.New(rand.NewPCG(5, 6)), 0
 	for trial := range 30_000 {
-		box := Box{Rank: 2, Lo: [3]int{r.IntN(4), r.IntN(4)}}
-		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(4), box.Lo[1] + 1 + r.IntN(4)}
+		box := Box{Rank: 2, Lo: PerAxis{r.IntN(4), r.IntN(4)}}
+		box.Hi = PerAxis{box.Lo[0] + 1 + r.IntN(4), box.Lo[1] + 1 + r.IntN(4)}
 		shapes := []Shape{{10 + r.IntN(40), 10 + r.IntN(40)}, {1 + r.IntN(6)}}
 		write := []*abi.Expr{randomAffine(r), randomAffine(r)}
 		read := []*abi.Expr{plus(write[0], r.IntN(3)-1), write[1]}

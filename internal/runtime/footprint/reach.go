@@ -60,7 +60,7 @@ func (s Sub) Reach(b *Box, element Scale, loop int, point Scale, period int) (v 
 	}
 	// Both positions, before rounding, over one denominator.
 	scale, den := k.Mul(element.Num, point.Den), k.Mul(k.Mul(element.Den, point.Den), s.Div)
-	var drift [3]int
+	var drift PerAxis
 	for a := range drift {
 		drift[a] = k.Mul(s.Coef[a], scale)
 	}
@@ -73,7 +73,7 @@ func (s Sub) Reach(b *Box, element Scale, loop int, point Scale, period int) (v 
 		return Everywhere, false
 	}
 	hi += den - den/point.Den // the point's own position was rounded down
-	return IntervalOf(FloorDiv(lo, den), FloorDiv(hi, den)), drift == [3]int{}
+	return IntervalOf(FloorDiv(lo, den), FloorDiv(hi, den)), drift == PerAxis{}
 }
 
 // Overwrites reports whether every point of b is sure to write all the bytes of

@@ -5,7 +5,7 @@ import "github.com/troika/troika/abi"
 // Step is a change in the loop indices of a call. It serves a kernel whose subscripts
 // are affine in the indices that change.
 type Step struct {
-	Indices [3]int
+	Indices PerAxis
 	Views   []abi.View
 	Scalars []uint64
 }

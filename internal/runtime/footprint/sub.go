@@ -13,7 +13,7 @@ const limit = 1 << 61
 // or, if Wrap is not 0, is congruent to that modulo Wrap. It always lies from
 // Min to Max. A subscript that follows no loop index has Coef zero.
 type Sub struct {
-	Coef     [3]int
+	Coef     PerAxis
 	Lo, Hi   int
 	Div      int
 	Wrap     int
@@ -52,7 +52,7 @@ func (s Sub) plain() bool    { return s.Div == 1 && s.Wrap == 0 }
 func (s Sub) flat() Sub      { return between(s.Min, s.Max) }
 
 // Follows reports whether the subscript depends on a loop index.
-func (s Sub) Follows() bool { return s.Coef != [3]int{} }
+func (s Sub) Follows() bool { return s.Coef != PerAxis{} }
 
 // Checked is arithmetic that remembers leaving the range in which it is exact.
 type Checked struct{ Overflow bool }
@@ -72,7 +72,7 @@ func (c *Checked) keep(exact int, rough float64) int {
 }
 
 // Extremes returns the least and greatest of coef·i over a box.
-func (c *Checked) Extremes(coef [3]int, b *Box) (lo, hi int) {
+func (c *Checked) Extremes(coef PerAxis, b *Box) (lo, hi int) {
 	for a := range b.Rank {
 		x, y := c.Mul(coef[a], b.Lo[a]), c.Mul(coef[a], b.Hi[a]-1)
 		lo, hi = c.Add(lo, min(x, y)), c.Add(hi, max(x, y))
@@ -118,7 +118,7 @@ func add(x, y Sub, b *Box) Sub {
 	if !y.plain() {
 		y = y.flat()
 	}
-	if x.Wrap != 0 && max(abs(y.Coef[0]), abs(y.Coef[1]), abs(y.Coef[2])) >= x.Wrap {
+	if x.Wrap != 0 && max(abs(y.Coef[0]), abs(y.Coef[1]), abs(y.Coef[2]), abs(y.Coef[3])) >= x.Wrap {
 		x = x.flat() // in y*n + (x+1)%n the row matters more than the column
 	}
 	var c Checked
@@ -244,7 +244,7 @@ func choose(x, y Sub, lower, upper func(a, b int) int, b *Box) Sub {
 		y = y.flat()
 		y.Lo, y.Hi = c.Mul(y.Lo, x.Div), c.Mul(y.Hi, x.Div)
 	}
-	var gap [3]int
+	var gap PerAxis
 	for a := range gap {
 		gap[a] = c.Add(y.Coef[a], -x.Coef[a])
 	}

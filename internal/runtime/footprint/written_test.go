@@ -18,8 +18,8 @@ func TestWrittenAgreesWithCounting(t *testing.T) {
 		return &abi.Expr{Op: abi.Add, X: sum, Y: &abi.Expr{Op: abi.Mul, X: x, Y: number(coef)}}
 	}
 	random := func(size int) (*Access, *Box, map[[2]int]bool) {
-		box := Box{Rank: 2, Lo: [3]int{-r.IntN(size), -r.IntN(size)}, Hi: [3]int{2 + r.IntN(size), 2 + r.IntN(size)}, Checker: max(r.IntN(8)-5, 0)}
-		coefs, trips := [2][3]int{{1, 0, 0}, {0, 1, 0}}, 1+r.IntN(3)
+		box := Box{Rank: 2, Lo: PerAxis{-r.IntN(size), -r.IntN(size)}, Hi: PerAxis{2 + r.IntN(size), 2 + r.IntN(size)}, Checker: max(r.IntN(8)-5, 0)}
+		coefs, trips := [2]PerAxis{{1, 0, 0}, {0, 1, 0}}, 1+r.IntN(3)
 		for range r.IntN(3) {
 			coefs[r.IntN(2)][r.IntN(3)] = r.IntN(5) - 2
 		}

@@ -31,7 +31,7 @@ type Job struct {
 	Config  Config
 	Views   []View
 	Scalars []uint64
-	Lo, Hi  [3]int // as in abi.Span, of any size
+	Lo, Hi  footprint.PerAxis // as in abi.Span, of any size
 	Checker int
 
 	// Order is nil unless the points depend on each other. They must then give the result of
@@ -53,6 +53,11 @@ type Job struct {
 	// Settle is empty, or has a view for each of Views. The job then adds the sums of each
 	// array of bins to the elements of its view here, as abi.BinFormat.Settle does, and clears them.
 	Settle []View
+}
+
+// Box returns the job's points.
+func (j *Job) Box() footprint.Box {
+	return footprint.Box{Rank: j.Kernel.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker, Reverse: j.Reverse}
 }
 
 // Spends reports whether an array is marked in Spent.

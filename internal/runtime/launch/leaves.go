@@ -15,8 +15,8 @@ const leafRuns = abi.LeafLen / abi.Lanes
 type leafGrid struct {
 	rank    int
 	threads int
-	team    int    // warps that share a leaf: 1, or all of a block's
-	count   [3]int // leaves along each axis
+	team    int              // warps that share a leaf: 1, or all of a block's
+	count   [abi.MaxAxes]int // leaves along each axis
 	tree    forest
 }
 
@@ -51,7 +51,7 @@ func shapeLeaves(j *Job, info device.Info, limit int) leafGrid {
 func (g *leafGrid) atOnce() int { return g.threads / (warp * g.team) }
 
 func (g *leafGrid) appendTo(a args) args {
-	advance := [3]int{g.atOnce()}
+	advance := [abi.MaxAxes]int{g.atOnce()}
 	for axis := g.rank - 1; axis > 0; axis-- {
 		advance[axis], advance[0] = advance[0]%g.count[axis], advance[0]/g.count[axis]
 	}

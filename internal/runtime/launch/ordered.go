@@ -37,10 +37,10 @@ type orderedSpec struct {
 
 func (e *engine) buildInOrder(p *single) (*inOrder, error) {
 	k := p.kernel
-	spec := orderedSpec{p.spec, []int{2, 1, 0}[3-k.Rank:]}
+	spec := orderedSpec{p.spec, lastFirst(k.Rank)}
 	spec.unit = newUnit("k", k) // with no bins in shared memory
 
-	const geometry = 8 * 17 // the most that precedes the parameters in tk_args, and two more arguments
+	const geometry = 8 * 19 // the most that precedes the parameters in tk_args, and two more arguments
 	spec.Spill = spills(e.info.Kind, geometry+paramBytes(k), len(k.Arrays)+2)
 	functions, err := e.compile("ordered.c", spec, "tk_in_order")
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *stream) orderedOp(p *single, j *Job) (op, error) {
 	if program == nil {
 		return op{}, fmt.Errorf("kernel %s: the job has an order, but the kernel is not ordered", k.Name)
 	}
-	box := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker, Reverse: j.Reverse}
+	box := j.Box()
 	w := &sweep{schedule: newSchedule(j.Order, &box, k.Cost)}
 	config := Config{BlockX: cmp.Or(j.Config.BlockX, orderedThreads)}
 	w.divide(config.threads(min(floorPow2(program.function.MaxBlock()), threadsForScratch(k))), k.Cost)
@@ -119,7 +119,7 @@ func (s *stream) orderedOp(p *single, j *Job) (op, error) {
 
 // termsJob returns the job that reduces another's results, and reserves their memory.
 func (s *stream) termsJob(k *abi.Kernel, of *Job, threads int) (j Job, err error) {
-	j = Job{Kernel: k, Hi: [3]int{threads}}
+	j = Job{Kernel: k, Hi: footprint.PerAxis{threads}}
 	if k.SumsFloats() {
 		j.Lo, j.Hi, j.Checker, j.FirstLeaf = of.Lo, of.Hi, of.Checker, of.FirstLeaf
 	}

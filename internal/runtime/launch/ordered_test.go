@@ -15,7 +15,7 @@ import (
 	"github.com/troika/troika/internal/testsupport/cudatest"
 )
 
-var everyAxis = [3]bool{true, true, true}
+var everyAxis = [4]bool{true, true, true}
 
 // seidelSteps returns jobs that sweep a grid in order.
 func seidelSteps(r *rig, c launch.Config, n, ny, nx int) []launch.Job {
@@ -88,13 +88,13 @@ func TestAJobThatRanInPartIsNotOfferedAgain(t *testing.T) {
 }
 
 func TestWidthOfAnOrderedCall(t *testing.T) {
-	cube := &footprint.Box{Rank: 3, Hi: [3]int{50, 60, 70}}
-	noLag := [2]int{footprint.NoLag, footprint.NoLag}
+	cube := &footprint.Box{Rank: 3, Hi: footprint.PerAxis{50, 60, 70}}
+	noLag := [3]int{footprint.NoLag, footprint.NoLag}
 	for want, order := range map[int]footprint.Order{
-		50 * 70: {Crosses: [3]bool{1: true}, Carries: [3]bool{1: true}},
-		60 * 70: {Crosses: everyAxis, Carries: [3]bool{true}, Lag: noLag},
+		50 * 70: {Crosses: [4]bool{1: true}, Carries: [4]bool{1: true}},
+		60 * 70: {Crosses: everyAxis, Carries: [4]bool{true}, Lag: noLag},
 		50:      {Crosses: everyAxis, Carries: everyAxis},
-		60 / 3:  {Crosses: everyAxis, Carries: everyAxis, Lag: [2]int{2}},
+		60 / 3:  {Crosses: everyAxis, Carries: everyAxis, Lag: [3]int{2}},
 		1:       {Crosses: everyAxis, Carries: everyAxis, Lag: noLag},
 	} {
 		assert.Equal(t, want, launch.Width(&order, cube, 1), "%+v", order)

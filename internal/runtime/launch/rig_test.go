@@ -139,7 +139,8 @@ func (r *rig) onHost(j launch.Job) []uint64 {
 		}
 	}
 	out := make([]uint64, sets*len(k.Results)+1)
-	span := abi.Span{Lo: j.Lo, Hi: j.Hi, Checker: j.Checker, Out: &out[0]}
+	span := new(j.Box()).Span()
+	span.Out = &out[0]
 	frame := &abi.Frame{Views: &views[0], Scalars: unsafe.Pointer(unsafe.SliceData(j.Scalars))}
 	if span.Walk.Reverse = j.Reverse; j.Order != nil {
 		reduce.RunInOrder(k, frame, &span, out)

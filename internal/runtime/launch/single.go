@@ -94,7 +94,7 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	f.placeBins(k, shared)
 	f.Persistent = len(k.Results) > 0 || f.Tally > 0 || f.Slots > 0
 	f.OneItem = oneItem(k)
-	const geometry = 8 * 21 // the most that precedes the parameters in tk_args
+	const geometry = 8 * 28 // the most that precedes the parameters in tk_args
 	f.Spill = spills(info.Kind, geometry+paramBytes(k), len(k.Arrays)+2)
 	return f
 }
@@ -231,7 +231,7 @@ func (s *stream) singleOp(j *Job) (op, error) {
 		return op{}, fmt.Errorf("kernel %s: the job's arguments are not the kernel's", k.Name)
 	}
 	o := op{jobs: 1, faults: p.faults}
-	if boxOf(j).empty() {
+	if j.empty() {
 		return o, nil
 	}
 	if o.settles, err = p.settleLaunches(j); err != nil {
@@ -311,6 +311,16 @@ func spreadLimit(j *Job, threads float64, info device.Info, limit int) int {
 	}
 	each := threads / float64(blocksForEachUnit*max(info.Units, 1))
 	return floorPow2(int(min(max(each, warp), float64(limit))))
+}
+
+// empty reports whether some axis of a job's box has no indices.
+func (j *Job) empty() bool {
+	for axis := range j.Kernel.Rank {
+		if j.Hi[axis] <= j.Lo[axis] {
+			return true
+		}
+	}
+	return false
 }
 
 // points counts the points of a job's box that have its colour, to within one a row.

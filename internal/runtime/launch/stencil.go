@@ -69,14 +69,14 @@ func (p *jobPart) kept(u *use) offset {
 func partsOf(j *Job, rank int) []jobPart {
 	k := j.Kernel
 	far := span{-maxFusedIndex, maxFusedIndex}
-	if box := boxOf(j); j.Order != nil || k.Rank > rank || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
+	if j.Order != nil || k.Rank > rank || j.empty() || !(region{far, far, far}).holds(boxOf(j)) || !j.complete() {
 		return nil
 	}
 	shapes := make([]footprint.Shape, len(k.Arrays))
 	for n := range shapes {
 		shapes[n] = j.Views[n].Len
 	}
-	points := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker}
+	points := j.Box()
 	accesses := footprint.Evaluate(k, points, shapes, j.Scalars)
 
 	places := placesOf(accesses, &points, rank)
@@ -300,7 +300,7 @@ func (r region) offsets() (all []offset) {
 
 // movesWith reports whether a subscript is one loop index plus an offset.
 func movesWith(s footprint.Sub, loop int) bool {
-	var coef [3]int
+	var coef footprint.PerAxis
 	if loop >= 0 {
 		coef[loop] = 1
 	}

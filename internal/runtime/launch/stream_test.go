@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/launch/internal/probe"
 	"github.com/troika/troika/internal/testsupport/cudatest"
@@ -50,7 +51,7 @@ func TestRepeatedListsAreReplayed(t *testing.T) {
 func TestReplayKeepsReductionsAndFusion(t *testing.T) {
 	_, r := standIn(t)
 	jobs := heatSteps(r, launch.Config{Fuse: 3, Tile: 64}, 10, 9, 20)
-	jobs = append(jobs, launch.Job{Kernel: probe.Extremes, Views: jobs[9].Views[:1], Hi: [3]int{9, 20}})
+	jobs = append(jobs, launch.Job{Kernel: probe.Extremes, Views: jobs[9].Views[:1], Hi: footprint.PerAxis{9, 20}})
 	r.fused(jobs)
 	r.check(jobs...)
 	// The last step fuses with the reduction, whose download keeps both out of the graph.

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 const (
@@ -21,10 +22,10 @@ type grid struct {
 	rank           int
 	threads, items int
 	tiles          int
-	skew           int    // idle threads before each row, which align the rest
-	count          [3]int // points along each axis
-	shift          [3]int // log2 of a tile's threads along it
-	along          [3]int // tiles along it
+	skew           int               // idle threads before each row, which align the rest
+	count          footprint.PerAxis // points along each axis
+	shift          footprint.PerAxis // log2 of a tile's threads along it
+	along          footprint.PerAxis // tiles along it
 }
 
 // threads returns the size of a block, a power of two up to limit.
@@ -82,7 +83,7 @@ func (g *grid) shape(c Config) float64 {
 		work[0] = ceilDiv(work[0], warp) * warp
 	}
 
-	g.shift = [3]int{}
+	g.shift = footprint.PerAxis{}
 	left := ceilLog2(g.threads)
 	give := func(axis, most int) {
 		n := min(left, most, ceilLog2(work[axis])-g.shift[axis])
@@ -109,10 +110,10 @@ func (g *grid) shape(c Config) float64 {
 }
 
 // defaultWidth is the widest tile that leaves few threads idle at a row's end.
-// At rank 3 it is narrower, so that a tile holds several rows of a plane.
+// From rank 3 it is narrower, so that a tile holds several rows of a plane.
 func defaultWidth(rank, row int) int {
 	width := 128
-	if rank == 3 {
+	if rank >= 3 {
 		width = 64
 	}
 	for width > warp && ceilDiv(row, width)*width-row > row/16 {

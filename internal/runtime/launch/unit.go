@@ -29,9 +29,12 @@ var templates = sync.OnceValue(func() *template.Template {
 			return strings.Join(names, ", ")
 		},
 		// inner lists every axis but the first, fastest first.
-		"inner": func(rank int) []int { return []int{2, 1}[3-rank:] },
+		"inner": func(rank int) []int { return lastFirst(rank)[:rank-1] },
 	}).ParseFS(cFiles, "c/*.c"))
 })
+
+// lastFirst lists the axes, fastest first.
+func lastFirst(rank int) []int { return []int{3, 2, 1, 0}[abi.MaxAxes-rank:] }
 
 // render returns the whole program that the named template makes of data. A
 // template "start of NAME" goes before the prelude.

@@ -164,7 +164,7 @@ func (s *state) verify(c *chain.Call) {
 
 // sample takes what the host has of the arrays that nobody is writing.
 func sample(c *chain.Call, form *variables.Choice) *verify.Sample {
-	s := verify.Call{Kernel: form.Kernel, Box: c.Box, Scalars: form.Scalars(c.Scalars), Pointers: c.Pointers}
+	s := verify.Call{Kernel: form.Kernel, Box: c.Box, Scalars: form.Scalars(c.Scalars), Pointers: c.Pointers, Tables: tablesOf(form)}
 	for _, a := range c.Arrays {
 		view := abi.View{Len: a.Shape}
 		if use := (memory.Use{Array: a}); use.TryLock() {
@@ -173,8 +173,13 @@ func sample(c *chain.Call, form *variables.Choice) *verify.Sample {
 		}
 		s.Arrays = append(s.Arrays, view)
 	}
-	for _, v := range form.Arrays {
-		s.Tables = append(s.Tables, v.Data)
-	}
 	return verify.Take(c.Kernel.Origin, s)
+}
+
+// tablesOf returns the contents of the package variables that a form takes as arrays.
+func tablesOf(form *variables.Choice) (tables [][]byte) {
+	for _, v := range form.Arrays {
+		tables = append(tables, v.Data)
+	}
+	return tables
 }

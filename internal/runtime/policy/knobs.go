@@ -174,9 +174,9 @@ func startSteps(b *chain.Binding) int {
 		}
 	}
 	if rank > 1 && halo > 2 {
-		return []int{16, 8}[rank-2]
+		return []int{16, 8, 2}[rank-2]
 	}
-	return []int{64, 32, 16}[rank-1]
+	return []int{64, 32, 16, 4}[rank-1]
 }
 
 // addBlocks adds the size of the blocks into which tiles are cut, if the chain has such tiles. With two axes

@@ -53,7 +53,7 @@ func newRig(t *testing.T, work abi.Work, sites *paperSites) rig {
 	require.NoError(t, errors.Join(err, a.Allocate(1), m.Memory.Register(a)))
 	a.Store().Touch()
 	c := chain.NewCall(&abi.Kernel{Name: "k", Rank: 1, Work: work, Arrays: []abi.Array{{Rank: 1}}}, 1, 0)
-	c.Box, c.Arrays[0] = footprint.Box{Rank: 1, Hi: [3]int{points}}, a
+	c.Box, c.Arrays[0] = footprint.Box{Rank: 1, Hi: footprint.PerAxis{points}}, a
 	b := (&chain.Cache{Memory: m.Memory}).NewBinding(nil)
 	require.NoError(t, b.Check([]*chain.Call{c}))
 	p := &Policy{Sites: sites, Thresholds: execute.DefaultThresholds(), Log: log, Untuned: true, Cores: func() int { return 4 }}

@@ -68,7 +68,7 @@ func TestFlopsFollowTheLoops(t *testing.T) {
 		100 * 50:  {{Count: 1, Trips: []*abi.Expr{length, {Op: abi.Between, N: 1, X: &abi.Expr{Op: abi.Const}, Y: length}}}},
 		0:         {{Count: 3}, {Count: 2, Trips: []*abi.Expr{{Op: abi.Unknown}}}},
 	} {
-		call := callOutline{kernel: &abi.Kernel{Flops: flops}, box: footprint.Box{Rank: 1, Hi: [3]int{101}}, shapes: []footprint.Shape{{100}}}
+		call := callOutline{kernel: &abi.Kernel{Flops: flops}, box: footprint.Box{Rank: 1, Hi: footprint.PerAxis{101}}, shapes: []footprint.Shape{{100}}}
 		assert.Equal(t, want, needsOf(&call).flops64)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/padding"
 )
@@ -74,7 +75,8 @@ func (d *digest) addCall(c *chain.Call) {
 	d.add(len(c.Arrays))
 	if c.Kernel != nil {
 		d.addBytes([]byte(c.Kernel.Name + c.Kernel.Hash))
-		d.add(c.Box.Lo[0], c.Box.Lo[1], c.Box.Lo[2], c.Box.Hi[0], c.Box.Hi[1], c.Box.Hi[2], c.Box.Checker, c.Box.Reverse)
+		d.addBox(&c.Box)
+		d.add(c.Box.Reverse)
 	}
 	d.addScalars(c)
 	for _, a := range c.Arrays {
@@ -110,4 +112,11 @@ func (d *digest) addLoads(c *chain.Call) {
 		p, mask := c.Kernel.Pointers[i], scalarMask(c)
 		d.addValues(memory.BytesAt(c.Pointers[i], p.Size), mask[min(p.Offset, len(mask)):])
 	}
+}
+
+// addBox adds a box's points.
+func (d *digest) addBox(b *footprint.Box) {
+	d.add(b.Lo[:]...)
+	d.add(b.Hi[:]...)
+	d.add(b.Checker)
 }

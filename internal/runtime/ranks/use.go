@@ -72,16 +72,16 @@ func patternOf(p *work.Piece, id int, s split.Store) uint64 {
 	}
 	a, bothColours := only[0], p.Box
 	bothColours.Checker = 0 // the colour is part of the pattern
-	if !footprint.Overwrites(&bothColours, only, a.Array, s.ElemSize) || a.Subs[s.Axis].Coef != [3]int{1} {
+	if !footprint.Overwrites(&bothColours, only, a.Array, s.ElemSize) || a.Subs[s.Axis].Coef != (footprint.PerAxis{1}) {
 		return 0
 	}
 	var d digest
-	d.add(p.Box.Lo[0], p.Box.Lo[1], p.Box.Lo[2], p.Box.Hi[0], p.Box.Hi[1], p.Box.Hi[2], p.Box.Checker)
+	d.addBox(&p.Box)
 	for _, sub := range a.Subs {
 		if sub.Lo != sub.Hi || sub.Div != 1 || sub.Wrap != 0 {
 			return 0
 		}
-		d.add(sub.Coef[0], sub.Coef[1], sub.Coef[2], sub.Lo, sub.Min, sub.Max)
+		d.add(sub.Coef[0], sub.Coef[1], sub.Coef[2], sub.Coef[3], sub.Lo, sub.Min, sub.Max)
 	}
 	return uint64(d)
 }

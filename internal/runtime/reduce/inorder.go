@@ -14,15 +14,19 @@ func RunInOrder(k *abi.Kernel, frame *abi.Frame, span *abi.Span, out []uint64) {
 		return
 	}
 	words, last := len(k.Results), k.Rank-1
+	var strides [abi.MaxAxes]int
 	for axis := last; axis >= 0; axis-- {
-		span.Walk.TermStride[axis], words = words, words*(span.Hi[axis]-span.Lo[axis])
+		lo, hi := span.Bounds(axis)
+		strides[axis], words = words, words*(hi-lo)
 	}
+	span.Walk.TermStride = [3]int(strides[:])
 	terms := make([]uint64, words)
 	Clear(k.Results, terms)
 	span.Out = &terms[0]
 	k.InOrder.Go(frame, span)
 	out = out[:0]
-	for row := range slices.Chunk(terms, len(k.Results)*(span.Hi[last]-span.Lo[last])) {
-		out = AppendLeaves(out, k.Results, span.Lo[last], row)
+	lo, hi := span.Bounds(last)
+	for row := range slices.Chunk(terms, len(k.Results)*(hi-lo)) {
+		out = AppendLeaves(out, k.Results, lo, row)
 	}
 }

@@ -48,7 +48,7 @@ func (b *Blocks) Plan(g *Geometry, stages []Stage, rows, points int) {
 		skew, b.Lags = s.right[BlockAxis], append(b.Lags, lag)
 		extent, depth = max(extent, s.end[BlockAxis]-s.first[BlockAxis]), max(depth, s.end[2]-s.first[2])
 	}
-	width := points / rows / min(max(depth, 1), longRow) / grain * grain
+	width := points / max(g.Fourth, 1) / rows / min(max(depth, 1), longRow) / grain * grain
 	if width = max(width, least); width < extent {
 		b.Width = width
 	}

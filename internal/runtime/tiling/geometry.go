@@ -12,9 +12,14 @@ type Call struct {
 	Shapes  []footprint.Shape
 }
 
+// MaxRank is the most axes that a grid has. A call's fourth axis is never cut.
+const MaxRank = 3
+
 // Geometry is a chain's grid.
 type Geometry struct {
 	Rank int
+	// Fourth is the length of the largest call's fourth axis, or 0.
+	Fourth int
 	// Ring is the period of an axis whose ends are neighbours, or 0.
 	Ring   [3]int
 	Places []Place // one for each call

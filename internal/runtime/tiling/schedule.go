@@ -139,7 +139,7 @@ func (s *Schedule) cut(shape Shape) {
 		wanted = footprint.CeilDiv(wanted, c.pieces)
 	}
 
-	points := shape.Points
+	points := shape.Points / max(s.g.Fourth, 1)
 	if s.axes[0].tile = points; s.g.Rank > 1 {
 		s.axes[0].tile = shape.Rows
 		points /= shape.Rows + s.axes[0].right + 2

@@ -12,7 +12,8 @@ type projection struct {
 
 // Survey lays calls, none of them empty, over the grid of calls[main].
 func Survey(calls []Call, main int) *Geometry {
-	g := &Geometry{Rank: calls[main].Box.Rank, Places: make([]Place, len(calls))}
+	box := &calls[main].Box
+	g := &Geometry{Rank: min(box.Rank, MaxRank), Fourth: box.Len(MaxRank), Places: make([]Place, len(calls))}
 	classes := 0
 	for i, c := range calls {
 		g.Places[i].Reach = make([][3]Reach, len(c.Classes))

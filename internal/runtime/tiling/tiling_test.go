@@ -17,7 +17,7 @@ func idx(a int) *abi.Expr                     { return &abi.Expr{Op: abi.Index, 
 func bin(op abi.Op, x, y *abi.Expr) *abi.Expr { return &abi.Expr{Op: op, X: x, Y: y} }
 func plus(x *abi.Expr, n int) *abi.Expr       { return bin(abi.Add, x, num(n)) }
 
-func value(x *abi.Expr, p [3]int) int {
+func value(x *abi.Expr, p footprint.PerAxis) int {
 	switch x.Op {
 	case abi.Const:
 		return x.N
@@ -63,7 +63,7 @@ func (m *model) Visit(stage int, b *footprint.Box) {
 	}
 }
 
-func (m *model) point(stage int, p [3]int) {
+func (m *model) point(stage int, p footprint.PerAxis) {
 	hash := uint64(stage)
 next:
 	for _, a := range m.of[stage].Accesses {
@@ -120,7 +120,7 @@ func (m *model) stepByStep(cells int) [][]uint64 {
 func randomModel(r *rand.Rand) (m *model, cells int) {
 	m, cells = &model{}, 1
 	rank := 1 + r.IntN(3)
-	var dims [3]int
+	var dims footprint.PerAxis
 	for a := range rank {
 		dims[a] = [][]int{{600}, {40, 180}, {24, 20, 5}}[rank-1][a] + r.IntN(5)
 		m.shape[a], cells = dims[a], cells*dims[a]
@@ -220,23 +220,23 @@ func TestUsualChainsFuseWhole(t *testing.T) {
 	}
 	wrap := func(i *abi.Expr, by int) *abi.Expr { return bin(abi.Mod, plus(i, by), num(n)) }
 	flat := bin(abi.Add, bin(abi.Mul, y, num(n)), x)
-	inner := footprint.Box{Rank: 2, Lo: [3]int{1, 1}, Hi: [3]int{n - 1, n - 1}}
+	inner := footprint.Box{Rank: 2, Lo: footprint.PerAxis{1, 1}, Hi: footprint.PerAxis{n - 1, n - 1}}
 	for name, build := range map[string]func(m *model){
 		"both walls in one call": func(m *model) {
 			m.add(inner, at(0, true, y, x), at(1, false, plus(y, -1), plus(x, -1)), at(1, false, plus(y, 1), plus(x, 1)))
-			m.add(footprint.Box{Rank: 1, Hi: [3]int{n}},
+			m.add(footprint.Box{Rank: 1, Hi: footprint.PerAxis{n}},
 				at(0, true, num(0), y), at(0, false, num(1), y), at(0, true, num(n-1), y), at(0, false, num(n-2), y))
 		},
 		"a call for each wall": func(m *model) {
 			m.add(inner, at(0, true, y, x), at(1, false, plus(y, -1), plus(x, -1)), at(1, false, plus(y, 1), plus(x, 1)))
 			for _, wall := range [][4]int{{0, 1, 1, n - 1}, {n - 1, n, 1, n - 1}, {1, n - 1, 0, 1}, {1, n - 1, n - 1, n}} {
 				inward := func(axis int) int { return min(max(wall[2*axis], 1), n-2) - wall[2*axis] }
-				m.add(footprint.Box{Rank: 2, Lo: [3]int{wall[0], wall[2]}, Hi: [3]int{wall[1], wall[3]}},
+				m.add(footprint.Box{Rank: 2, Lo: footprint.PerAxis{wall[0], wall[2]}, Hi: footprint.PerAxis{wall[1], wall[3]}},
 					at(0, true, y, x), at(0, false, plus(y, inward(0)), plus(x, inward(1))))
 			}
 		},
 		"periodic": func(m *model) {
-			m.add(footprint.Box{Rank: 2, Hi: [3]int{n, n}},
+			m.add(footprint.Box{Rank: 2, Hi: footprint.PerAxis{n, n}},
 				at(0, true, y, x), at(1, false, wrap(y, 1), wrap(x, 1)), at(1, false, wrap(y, n-1), wrap(x, n-1)))
 		},
 		"flat": func(m *model) {

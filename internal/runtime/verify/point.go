@@ -28,7 +28,7 @@ func mulAdd(x, y, z float64) float64 { return x*y + z }
 // point is what the generated code did at one point.
 type point struct {
 	*trial
-	at         [3]int
+	at         [abi.MaxAxes]int
 	scalars    []uint64
 	first, end int // its cells: the results, then the elements that it touched and their neighbours
 	faults     bool
@@ -72,8 +72,9 @@ type runner struct {
 	span    abi.Span
 	style   style
 	turn    int
-	inexact bool // Go may have fused
-	unknown bool // Go's result depends on the processor
+	inexact bool      // Go may have fused
+	unknown bool      // Go's result depends on the processor
+	bad     *BadIndex // the latest
 
 	sign  float64 // of the noise; 0 for none
 	noise rand.PCG
@@ -132,7 +133,8 @@ func (r *runner) run() (faults, ends bool) {
 	}()
 	p := &r.now
 	r.frame = abi.Frame{Views: unsafe.SliceData(p.lengths), Scalars: unsafe.Pointer(unsafe.SliceData(p.scalars))}
-	r.span = abi.Span{Lo: p.at, Out: (*uint64)(unsafe.Pointer(unsafe.SliceData(r.cells[p.first].work())))}
+	r.span = abi.Span{Out: (*uint64)(unsafe.Pointer(unsafe.SliceData(r.cells[p.first].work())))}
+	r.span.SetBounds(&p.at, &p.at)
 	r.origin.Point(&r.frame, &r.span, r)
 	return false, true
 }
@@ -233,7 +235,12 @@ func (r *runner) At(array, i0, i1, i2, i3, i4 int) unsafe.Pointer {
 	return unsafe.Pointer(&r.cell(element{array, [...]int{i0, i1, i2, i3, i4}}).work()[0])
 }
 
-func (r *runner) Bounds(i, n int) { r.Assert(0 <= i && i < n) }
+func (r *runner) Bounds(i, n int) {
+	if i < 0 || i >= n {
+		r.bad = &BadIndex{r.now.at, i, n}
+		panic(fault{})
+	}
+}
 
 func (r *runner) Assert(ok bool) {
 	if !ok {

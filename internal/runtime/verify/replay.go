@@ -143,6 +143,9 @@ type passed struct {
 
 // take returns the next argument, which is of type t.
 func (p *passed) take(t reflect.Type) reflect.Value {
+	if pointsToRecord(t) {
+		return p.take(t.Elem()).Addr().Convert(t)
+	}
 	if isRecord(t) {
 		record := reflect.New(t)
 		for f := range t.Fields() {

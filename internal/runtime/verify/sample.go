@@ -34,6 +34,17 @@ type Call struct {
 	Tables   [][]byte         // the package variables that follow them
 }
 
+// lengths returns a view with no data for each of the kernel's arrays.
+func (c *Call) lengths() (views []abi.View) {
+	for _, a := range c.Arrays {
+		views = append(views, abi.View{Len: a.Len})
+	}
+	for _, data := range c.Tables {
+		views = append(views, abi.View{Len: [abi.MaxRank]int{len(data) / c.Kernel.Arrays[len(views)].ElemSize}})
+	}
+	return views
+}
+
 // Sample holds points at which the generated code has run, each on a copy of its data.
 type Sample struct {
 	Call
@@ -59,10 +70,7 @@ func Take(o *abi.Origin, c Call) *Sample {
 	for i, p := range c.Kernel.Pointers {
 		peek(bytesOf(s.Scalars)[p.Offset:][:p.Size], c.Pointers[i])
 	}
-	whole, small := &trial{box: c.Box}, &trial{box: c.Box, made: true, small: true}
-	for _, a := range c.Arrays {
-		whole.lengths, small.lengths = append(whole.lengths, abi.View{Len: a.Len}), append(small.lengths, abi.View{Len: a.Len})
-	}
+	whole, small := &trial{box: c.Box, lengths: c.lengths()}, &trial{box: c.Box, lengths: c.lengths(), made: true, small: true}
 	for i := range c.Arrays {
 		rank := c.Kernel.Arrays[i].Rank
 		for axis, n := range c.Arrays[i].Len[:rank] {
@@ -75,10 +83,6 @@ func Take(o *abi.Origin, c Call) *Sample {
 				small.lengths[i].Len[axis] = smallLength
 			}
 		}
-	}
-	for i, data := range c.Tables {
-		view := abi.View{Len: [abi.MaxRank]int{len(data) / c.Kernel.Arrays[len(c.Arrays)+i].ElemSize}}
-		whole.lengths, small.lengths = append(whole.lengths, view), append(small.lengths, view)
 	}
 	for axis := range c.Box.Rank {
 		small.box.Lo[axis], small.box.Hi[axis] = 0, min(smallLength, max(c.Box.Hi[axis], 1))
@@ -127,13 +131,18 @@ func (r *runner) try(t *trial, work int) {
 
 // nthPoint visits all of a small box in turn. Of a larger one it takes runs at
 // the two ends, in the middle and at random.
-func nthPoint(box *footprint.Box, n int) (at [3]int) {
+func nthPoint(box *footprint.Box, n int) footprint.PerAxis {
 	points, run, along := box.Points(), n%runs, n/runs
 	number := n % points
 	if starts := points - runLength; points > runs*runLength {
 		random := int(rand.NewPCG(uint64(run), 0).Uint64() % uint64(starts))
 		number = [runs]int{0, starts, starts/2 + (box.Hi[box.Rank-1]-box.Lo[box.Rank-1])/3, random, random}[run] + along
 	}
+	return pointNumbered(box, number)
+}
+
+// pointNumbered counts a box's points in row-major order.
+func pointNumbered(box *footprint.Box, number int) (at footprint.PerAxis) {
 	for axis := box.Rank - 1; axis >= 0; axis-- {
 		length := box.Hi[axis] - box.Lo[axis]
 		at[axis], number = box.Lo[axis]+number%length, number/length
@@ -196,6 +205,9 @@ func signatureOf(f any, rank int) signature {
 
 // appendParams appends the type of a parameter, or if it is a struct of slices, those of its fields.
 func appendParams(list []reflect.Type, t reflect.Type) []reflect.Type {
+	if pointsToRecord(t) {
+		t = t.Elem()
+	}
 	if !isRecord(t) {
 		return append(list, t)
 	}
@@ -206,6 +218,8 @@ func appendParams(list []reflect.Type, t reflect.Type) []reflect.Type {
 	}
 	return list
 }
+
+func pointsToRecord(t reflect.Type) bool { return t.Kind() == reflect.Pointer && isRecord(t.Elem()) }
 
 // isRecord reports whether t is a struct that holds slices or pointers.
 func isRecord(t reflect.Type) bool {

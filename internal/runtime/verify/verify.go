@@ -4,6 +4,8 @@
 // The Go compiler has compared the constants that generated code can name. The rest
 // is judged by the digests of its source, if that is at hand as it was built, and
 // otherwise by running both codes on a sample of a call.
+//
+// The same way of running single points finds the index behind a fault.
 package verify
 
 import (

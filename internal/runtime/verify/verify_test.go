@@ -28,7 +28,7 @@ func sampled(data []float64, linked func(float64) float64, translated func(abi.P
 	}
 	return Take(o, Call{
 		Kernel: &abi.Kernel{Rank: 1, Arrays: []abi.Array{{Rank: 1, ElemSize: 8}}},
-		Box:    footprint.Box{Rank: 1, Hi: [3]int{len(data)}},
+		Box:    footprint.Box{Rank: 1, Hi: footprint.PerAxis{len(data)}},
 		Arrays: []abi.View{{Data: unsafe.Pointer(&data[0]), Len: [abi.MaxRank]int{len(data)}, Stride: [abi.MaxRank]int{1}}},
 	}).Compare()
 }

@@ -14,7 +14,7 @@
 // run several steps and swap two arrays after each. Arguments follow from how their
 // names start:
 //
-//	nz, ny, nx  the lengths of the grid; nx is always the last
+//	nz, ny, nx  the lengths of the grid; nx is always the last, and nt is the first of four
 //	step        a number from -2 to 2
 //	slack       8, or in some trials 0, which kernels use to fault on purpose
 //	wide        an array of twice the grid and two more, on each axis

@@ -44,7 +44,7 @@ func newTrial(c Case, oracle reflect.Value, number int) *trial {
 	r := values{rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(c.Name))), uint64(number))), []float64{0.3, 0, 0.02}[number%3]}
 	tr := &trial{number: number, colour: -1, steps: 1, tight: number%5 == 4, panics: map[string]bool{}}
 	for axis := range c.Rank {
-		n := []int{0, 0, 9, 3}[c.Rank] + 2*margin + 1 + r.IntN(5)
+		n := []int{0, 0, 9, 3, 0}[c.Rank] + 2*margin + 1 + r.IntN(5)
 		if axis == c.Rank-1 {
 			n = 2*margin + 1 + r.IntN(150)
 			if c.Rank == 1 && number%4 < 2 { // several leaves of a sum
@@ -129,7 +129,7 @@ func (tr *trial) argument(r values, name string, t reflect.Type) argument {
 		t = t.Elem()
 	}
 	a.before = reflect.New(t).Elem()
-	switch axis := slices.Index([]string{"nx", "ny", "nz"}, name); {
+	switch axis := slices.Index([]string{"nx", "ny", "nz", "nt"}, name); {
 	case axis >= 0:
 		a.before.SetInt(int64(tr.grid[len(tr.grid)-1-axis]))
 	case strings.HasPrefix(name, "step"):
@@ -174,8 +174,10 @@ func (tr *trial) box() any {
 		return coloured(hybrid.Range1(lo[0], hi[0]), tr.colour)
 	case 2:
 		return coloured(hybrid.Range2(lo[0], hi[0], lo[1], hi[1]), tr.colour)
+	case 3:
+		return coloured(hybrid.Range3(lo[0], hi[0], lo[1], hi[1], lo[2], hi[2]), tr.colour)
 	}
-	return coloured(hybrid.Range3(lo[0], hi[0], lo[1], hi[1], lo[2], hi[2]), tr.colour)
+	return coloured(hybrid.Range4(lo[0], hi[0], lo[1], hi[1], lo[2], hi[2], lo[3], hi[3]), tr.colour)
 }
 
 func coloured[B interface{ Checker(int) B }](box B, colour int) B {

@@ -54,7 +54,7 @@ func (s *stream) run(job *launch.Job) {
 			defer sums.Drain(words, 0)
 		}
 	}
-	box := footprint.Box{Rank: k.Rank, Lo: job.Lo, Hi: job.Hi}
+	box := job.Box()
 	sets, last := 1, k.Rank-1
 	if k.SumsFloats() {
 		leaves := footprint.CeilDiv(box.Hi[last], abi.LeafLen) - footprint.FloorDiv(box.Lo[last], abi.LeafLen)
@@ -62,7 +62,8 @@ func (s *stream) run(job *launch.Job) {
 	}
 	out := make([]uint64, sets*len(k.Results))
 	scalars := s.carried.scalars(job)
-	span := abi.Span{Lo: job.Lo, Hi: job.Hi, Checker: job.Checker, Out: unsafe.SliceData(out)}
+	span := box.Span()
+	span.Out = unsafe.SliceData(out)
 	frame := &abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}
 	if span.Walk.Reverse = job.Reverse; job.Order == nil {
 		k.Go(frame, &span)

@@ -17,6 +17,8 @@ enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
   const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; \
   const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
   tk_u64 *out = span->out
+/* The bounds of a fourth axis follow the span. */
+#define TK_ENTER_FOURTH const tk_i64 lo3 = ((const tk_i64 *)(span + 1))[0], hi3 = ((const tk_i64 *)(span + 1))[1]
 /* The address of element 0. It is opaque, or gcc would add its parts at each use. */
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)

@@ -1,4 +1,4 @@
-// Package support is inlined in place of functions of math, math/bits and math/cmplx, and of complex division.
+// Package support is inlined in place of functions of the standard library, and of complex division.
 //
 // The standard library's own source uses assembly and unsafe and changes from
 // release to release. These are in kernel Go, on top of the few functions that

@@ -51,7 +51,7 @@ func TestLanguage(t *testing.T) {
 			a[i], f[i] = ints[rng.IntN(len(ints))], reals[rng.IntN(len(reals))]
 		}
 	}
-	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables, closures, complexes, slicing} {
+	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables, closures, complexes, slicing, iterators, library, methodValues} {
 		k := descriptor(kernel)
 		want, got := make([]uint64, n), make([]uint64, n)
 		require.Zero(t, run(k, 0, n, 0, view(got), view(a), view(f)), k.Name)
@@ -85,7 +85,7 @@ func TestFootprintsAreSound(t *testing.T) {
 						}
 					}()
 					shapes := []footprint.Shape{{len(got)}, {len(a)}}
-					accesses := footprint.Evaluate(k, footprint.Box{Rank: 1, Lo: [3]int{lo}, Hi: [3]int{hi}}, shapes, []uint64{uint64(n)})
+					accesses := footprint.Evaluate(k, footprint.Box{Rank: 1, Lo: footprint.PerAxis{lo}, Hi: footprint.PerAxis{hi}}, shapes, []uint64{uint64(n)})
 					failed := footprint.Prove(k, accesses, shapes) != nil || run(k, lo, hi, n, view(got), view(a)) != 0
 					if failed != panicked || !failed && !slices.Equal(want, got) {
 						t.Fatalf("%s over %d to %d with n = %d: failed %v, Go panicked %v\n%x\n%x", k.Name, lo, hi, n, failed, panicked, got, want)
@@ -106,7 +106,7 @@ func TestFootprintsAreSound(t *testing.T) {
 // reach returns a bit for each element of array 1 that point i may read.
 func reach(accesses []footprint.Access, i int) (set uint64) {
 	for _, x := range accesses {
-		for _, rows := range x.Subs[0].Rows(&footprint.Box{Rank: 1, Lo: [3]int{i}, Hi: [3]int{i + 1}}, 64) {
+		for _, rows := range x.Subs[0].Rows(&footprint.Box{Rank: 1, Lo: footprint.PerAxis{i}, Hi: footprint.PerAxis{i + 1}}, 64) {
 			for j := rows[0]; j < rows[1] && x.Array == 1; j++ {
 				set |= 1 << j
 			}
@@ -118,7 +118,7 @@ func reach(accesses []footprint.Access, i int) (set uint64) {
 func TestPeriodicIdiomsAreHalos(t *testing.T) {
 	for _, kernel := range []any{periodic, wrapBelow, wrapEqual, wrapHelper, wrapInTurn} {
 		k := descriptor(kernel)
-		for _, x := range footprint.Evaluate(k, footprint.Box{Rank: 1, Hi: [3]int{10}}, []footprint.Shape{{32}, {64}}, []uint64{10}) {
+		for _, x := range footprint.Evaluate(k, footprint.Box{Rank: 1, Hi: footprint.PerAxis{10}}, []footprint.Shape{{32}, {64}}, []uint64{10}) {
 			if s := x.Subs[0]; x.Array == 1 {
 				assert.Equal(t, []int{1, 10, 0}, []int{s.Coef[0], s.Wrap, s.Hi - s.Lo}, k.Name)
 			}

@@ -196,3 +196,13 @@ func unread(i int, out []int, n int) { out[i] = len(make([]int, n)) }
 
 //troika:kernel
 func shifted(_ int, to, from []int) { copy(to, from[1:]) }
+
+var prices = []int{1, 2, 3, 4}
+
+//troika:kernel
+func picked(i int, out, at []int, n int) {
+	line := make([]int, n)
+	out[i] += i
+	line[at[i]]++
+	out[i] += line[0] * prices[at[i]]
+}

@@ -36,6 +36,10 @@ func TestStructsOfSlices(t *testing.T) {
 	assert.Equal(t, []float64{1004.5, -987.5, 2012.5, -1975.5}, next)
 	assert.Equal(t, []int{2, 2}, tally)
 
+	var heat float64
+	require.NoError(t, do(byPointerOver(api.Range1(0, 2), sourcesArrays{Heat: f.sources.Heat, On: true}, &heat)))
+	assert.Equal(t, 300.0, heat)
+
 	f.sources.Heat = nil
 	assert.ErrorContains(t, do(fluxOver(api.Range2(0, 2, 0, 2), f, scale)), "array f.sources.Heat is nil")
 }
@@ -97,4 +101,14 @@ func TestCopyWithinOneMemory(t *testing.T) {
 	require.NoError(t, do(shiftedOver(api.Range1(0, 1), whole, whole)))
 	assert.Equal(t, []int{2, 3, 4, 4}, data)
 	assert.ErrorIs(t, do(shiftedOver(api.Range1(0, 1), wrapped(t, rt, data[2:]), whole)), api.ErrOverlap)
+}
+
+func TestFaultsNameTheIndex(t *testing.T) {
+	rt, do := open(t)
+	try := func(at ...int) error {
+		return do(pickedOver(api.Range1(0, len(at)), wrapped(t, rt, make([]int, len(at))), wrapped(t, rt, at), 7))
+	}
+	assert.NoError(t, try(0, 3))
+	assert.ErrorContains(t, try(0, 1, 7), "in line[at[i]]: at point [2] the index is 7 and the length is 7")
+	assert.ErrorContains(t, try(4, 1), "in prices[at[i]]: at point [0] the index is 4 and the length is 4")
 }

@@ -87,7 +87,7 @@ func TestTablesKeepTheirHalos(t *testing.T) {
 			shapes = append(shapes, footprint.Shape{len(v.Data) / c.Kernel.Arrays[2+i].ElemSize})
 		}
 		var reach [2]int
-		for _, x := range footprint.Evaluate(c.Kernel, footprint.Box{Rank: 1, Lo: [3]int{100}, Hi: [3]int{200}}, shapes, c.Scalars(nil)) {
+		for _, x := range footprint.Evaluate(c.Kernel, footprint.Box{Rank: 1, Lo: footprint.PerAxis{100}, Hi: footprint.PerAxis{200}}, shapes, c.Scalars(nil)) {
 			if x.Array == 1 {
 				require.True(t, x.Subs[0].Follows())
 				reach = [2]int{min(reach[0], x.Subs[0].Lo), max(reach[1], x.Subs[0].Hi)}

@@ -60,7 +60,7 @@ func (w *walk) runDiagonals(t *thread, top, from, to int) {
 	}
 	w.runSweeps(t, top, from, first)
 	for at := first; at < end; at += diagonalsAtOnce {
-		w.runPacked(t, footprint.Box{Rank: 2, Lo: [3]int{origin + at, y}, Hi: [3]int{origin + min(at+diagonalsAtOnce, end), y + w.rows}})
+		w.runPacked(t, footprint.Box{Rank: 2, Lo: footprint.PerAxis{origin + at, y}, Hi: footprint.PerAxis{origin + min(at+diagonalsAtOnce, end), y + w.rows}})
 	}
 	w.runSweeps(t, top, end, to)
 }

@@ -60,7 +60,7 @@ func (g *gather) inspect(p *work.Piece) bool {
 	for arg := range g.own {
 		g.own[arg] = g.own[arg][:0]
 	}
-	span := abi.Span{Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker}
+	span := p.Part.Span()
 	p.Kernel.Reads.Trace(&p.Frame, &span, &abi.Trace{Listed: g.own})
 	for _, arg := range p.Gather.Arrays {
 		slices.Sort(g.own[arg])

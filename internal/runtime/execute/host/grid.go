@@ -17,7 +17,7 @@ const (
 )
 
 // grid divides a box into chunks.
-type grid [3]cutting
+type grid [abi.MaxAxes]cutting
 
 // cutting divides units of grain indices, from the first, into parts.
 type cutting struct{ grain, first, units, parts int }

@@ -29,7 +29,7 @@ type walk struct {
 	byRows bool // the independent rows or planes go to the kernel's usual loops
 	// terms has the results of each point of box, if a float sum must wait for them.
 	terms      []uint64
-	termStride [3]int
+	termStride footprint.PerAxis
 
 	grid  grid
 	chunk func(t *thread, chunk int)
@@ -49,7 +49,7 @@ func (w *walk) Chunk(id, chunk int) {
 // walkOf readies the runner's walk for a piece.
 func (h *Runner) walkOf(p *work.Piece, way footprint.Way) *walk {
 	w, last := &h.walk, p.Part.Rank-1
-	p.Way, w.host, w.stage, w.order, w.termStride = way, h, p.Stage, p.Order, [3]int{}
+	p.Way, w.host, w.stage, w.order, w.termStride = way, h, p.Stage, p.Order, footprint.PerAxis{}
 	cutsLeaves := p.Live && p.Facts.FloatSum && way == footprint.Wavefront && last == 1
 	w.byRows = !p.Order.Carries[last] && (p.Part.Len(last) >= vectorRow || way == footprint.Steps) && !cutsLeaves
 	return w
@@ -153,11 +153,11 @@ func (w *walk) wholeRows(box *footprint.Box) abi.Walk {
 // scalar runs a box through the kernel's loop that takes points in order.
 func (w *walk) scalar(t *thread, box *footprint.Box, skew abi.Walk) {
 	s, results := w.stage, len(w.stage.Kernel.Results)
-	skew.Reverse, skew.TermStride = box.Reverse, w.termStride
+	skew.Reverse, skew.TermStride = box.Reverse, [3]int(w.termStride[:])
 	t.flush()
 	job := t.queue(s, box, results)
 	job.Func, job.Span.Walk = s.InOrder, skew
-	if w.termStride != [3]int{} {
+	if w.termStride != (footprint.PerAxis{}) {
 		job.Span.Out = &w.terms[w.termAt(box.Lo)]
 	}
 	if job.Func == nil {

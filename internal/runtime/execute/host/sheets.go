@@ -83,7 +83,8 @@ func (s *sheets) count(pieces []work.Piece, axis int) (n int) {
 // separatesRows reports whether thin sheets across an axis would separate rows that had better take turns,
 // since each point of a row waits for the one before.
 func separatesRows(p *work.Piece, axis int) bool {
-	return p.Part.Rank == 3 && axis == 1 && p.Order.Carries[2]
+	last := p.Part.Rank - 1
+	return last > 1 && axis == last-1 && p.Order.Carries[last]
 }
 
 // admit adds a piece's accesses to s.uses, and reports whether sheets are still independent.

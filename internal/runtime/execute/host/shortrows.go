@@ -3,7 +3,6 @@ package host
 import (
 	"unsafe"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
@@ -15,29 +14,30 @@ const fewPoints = 2
 
 // fitShortRows makes one row of a job's short ones if it can. If not, it may give the job
 // a loop that is meant for short rows.
-func fitShortRows(s *work.Stage, job *cpu.Job) {
-	span, last := &job.Span, s.Box.Rank-1
+func fitShortRows(s *work.Stage, box *footprint.Box, job *cpu.Job) {
+	last := box.Rank - 1
 	if s.Order != nil {
 		return
 	}
-	if s.Kernel.Elementwise && rowsFollow(s, span) {
-		span.Hi[last] = span.Lo[last] + (span.Hi[last]-span.Lo[last])*(span.Hi[last-1]-span.Lo[last-1])
-		span.Hi[last-1] = span.Lo[last-1] + 1
+	if s.Kernel.Elementwise && rowsFollow(s, box) {
+		hi := box.Hi
+		hi[last-1], hi[last] = box.Lo[last-1]+1, box.Lo[last]+box.Len(last)*box.Len(last-1)
+		job.Span.SetBounds(&box.Lo, &hi)
 	}
-	if span.Hi[last]-span.Lo[last] <= s.Short.Points {
+	if lo, hi := job.Span.Bounds(last); hi-lo <= s.Short.Points {
 		job.Func = s.Short.Loop
 	}
 }
 
 // rowsFollow reports whether each access, from the point after a row's last, would reach what
 // it does from the next row's first. So it is with an image whose last axis is the colour.
-func rowsFollow(s *work.Stage, span *abi.Span) bool {
+func rowsFollow(s *work.Stage, box *footprint.Box) bool {
 	last := s.Box.Rank - 1
-	if span.Checker != 0 || s.Facts.FloatSum || len(s.Facts.Bins) > 0 {
+	if box.Checker != 0 || s.Facts.FloatSum || len(s.Facts.Bins) > 0 {
 		return false
 	}
 	step := footprint.Step{Views: s.Views, Scalars: unsafe.Slice((*uint64)(s.Frame.Scalars), (s.Kernel.ScalarBytes+7)/8)}
-	step.Indices[last-1], step.Indices[last] = 1, span.Lo[last]-span.Hi[last]
+	step.Indices[last-1], step.Indices[last] = 1, -box.Len(last)
 	for i := range s.Kernel.Accesses {
 		if !step.Stays(&s.Kernel.Accesses[i]) {
 			return false

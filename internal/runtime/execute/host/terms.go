@@ -39,7 +39,7 @@ func (w *walk) runWithTerms(box footprint.Box, way footprint.Way, threads int) {
 	}
 }
 
-func (w *walk) termAt(point [3]int) (at int) {
+func (w *walk) termAt(point footprint.PerAxis) (at int) {
 	for axis := range w.box.Rank {
 		at += (point[axis] - w.box.Lo[axis]) * w.termStride[axis]
 	}

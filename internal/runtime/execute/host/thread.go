@@ -147,11 +147,11 @@ func (t *thread) addJob(s *work.Stage, box *footprint.Box, seconds float64) *cpu
 	job := &t.jobs[n]
 	job.Func, job.Frame = s.Loop, &s.Frame
 	span := &job.Span
-	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
-	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
+	span.SetBounds(&box.Lo, &box.Hi)
+	span.Checker, span.Stream, span.Out, span.Fault = box.Checker, s.Stream, unsafe.SliceData(t.out), 0
 	span.Padding = s.PaddingOf(box)
 	if last := box.Rank - 1; last > 0 && box.Hi[last]-box.Lo[last] < shortRow {
-		fitShortRows(s, job)
+		fitShortRows(s, box, job)
 	} else if last == 0 && box.Len(0) <= min(fewPoints, s.Short.Points) && s.Order == nil {
 		job.Func = s.Short.Loop
 	}
@@ -201,8 +201,8 @@ func (t *thread) flush() {
 // settle takes in the jobs that have run, and empties the queue.
 func (t *thread) settle() {
 	for i := range t.jobs {
-		if site := t.jobs[i].Span.Fault; site != 0 {
-			t.fail(t.owners[i], work.Fault(t.owners[i].Kernel, site-1))
+		if t.jobs[i].Span.Fault != 0 && t.fault.op == nil {
+			t.fail(t.owners[i], t.faultOf(i))
 		}
 	}
 	t.jobs, t.owners = t.jobs[:0], t.owners[:0]

@@ -106,7 +106,7 @@ func (w *walk) findSlopes() bool {
 
 // isOffsetFrom reports whether a subscript is an axis's index plus a constant.
 func isOffsetFrom(sub footprint.Sub, axis int) bool {
-	var unit [3]int
+	var unit footprint.PerAxis
 	unit[axis] = 1
 	return sub.Coef == unit && sub.Div == 1 && sub.Wrap == 0 && sub.Lo == sub.Hi
 }

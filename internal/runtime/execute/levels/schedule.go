@@ -49,7 +49,7 @@ func inspect(p *work.Piece, seconds float64) *Schedule {
 	}
 	for number := range footprint.CeilDiv(box.Len(0), s.Rows) {
 		block := box.Turns(0, number*s.Rows, (number+1)*s.Rows)
-		span := abi.Span{Lo: block.Lo, Hi: block.Hi, Checker: block.Checker}
+		span := block.Span()
 		trace.Level = 1
 		for _, trace.Settled = range [...]bool{false, true} {
 			p.Kernel.InOrder.Inspector.Trace(&p.Frame, &span, &trace)

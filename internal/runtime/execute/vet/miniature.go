@@ -9,7 +9,7 @@ import (
 
 // miniatureExtents has, by rank, about the longest that an axis of a miniature is: more than
 // a fused block's tile.
-var miniatureExtents = [...]int{2: 300, 3: 70}
+var miniatureExtents = [...]int{2: 300, 3: 70, 4: 24}
 
 // nearEnd is how far from an axis's length a number may be, and be taken to mean its far end.
 const nearEnd = 20

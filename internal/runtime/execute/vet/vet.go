@@ -34,7 +34,7 @@ const (
 )
 
 // leastRows has, by rank, enough rows for a block's tile and part of another.
-var leastRows = [...]int{1: 1, 2: 67, 3: 11}
+var leastRows = [...]int{1: 1, 2: 67, 3: 11, 4: 5}
 
 // Work is what a device's stream has stopped at.
 type Work struct {

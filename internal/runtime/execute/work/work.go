@@ -150,9 +150,9 @@ func FirstLeaf(whole, part *footprint.Box) int {
 	return leaf + footprint.FloorDiv(part.Lo[last], abi.LeafLen) - footprint.FloorDiv(whole.Lo[last], abi.LeafLen)
 }
 
-// Fault returns the error of a kernel that faulted at one of its sites.
-func Fault(k *abi.Kernel, site int) error {
-	return fmt.Errorf("%w: kernel %s: %s: %s", errs.ErrFault, k.Name, k.Sites[site].Pos, k.Sites[site].What)
+// Fault returns the error of a kernel that faulted at one of its sites. numbers ends the message.
+func Fault(k *abi.Kernel, site int, numbers string) error {
+	return fmt.Errorf("%w: kernel %s: %s: %s%s", errs.ErrFault, k.Name, k.Sites[site].Pos, k.Sites[site].What, numbers)
 }
 
 // Update stores a value only if it is new, so that other cores keep the line in their

@@ -1,5 +1,7 @@
 package corpus
 
+import "slices"
+
 // complexEdges has the complex operations, which the trials give zeros, infinities and NaNs.
 //
 //troika:kernel reduce=sum,sum accumulate=binsPhase
@@ -76,4 +78,15 @@ func shuffles(x int, nx, step, slack int, out [][]float64, a []float64, p []part
 	}
 	copy(out[x], line[step+2:])
 	copy(out[x][2:], out[x][2-step:])
+}
+
+// hops has four axes, a complex sum and a search in a list that it has sorted.
+//
+//troika:kernel reduce=sum,max
+func hops(t, z, y, x int, nt, step int, out, a [][][][]complex64, b [][][][]int32) (complex64, int) {
+	near := [...]int32{b[t-1][z][y][x], b[t][z+1][y][x], b[t][z][y-1][x], b[t][z][y][x+step]}
+	slices.Sort(near[:])
+	at, _ := slices.BinarySearch(near[:], b[t][z][y][x])
+	out[t][z][y][x] = a[(t+1)%nt][z][y][x] - a[t][z-1][y+1][x+1]
+	return a[t][z][y][x], at + t*z - y*x
 }

@@ -27,6 +27,7 @@ func TestConformance(t *testing.T) {
 			{Name: "complexEdges", Over: complexEdgesOver, Rank: 1, Params: "x out out32 binsPhase a b k", Reduce: "sum,sum"},
 			{Name: "merges", Over: mergesOver, Rank: 2, Params: "y x nx step out a", Reduce: "sum"},
 			{Name: "shuffles", Over: shufflesOver, Rank: 1, Params: "x nx step slack out a p", Reduce: ""},
+			{Name: "hops", Over: hopsOver, Rank: 4, Params: "t z y x nt step out a b", Reduce: "sum,max"},
 			{Name: "random208", Over: random208Over, Rank: 2, Params: "y x ny nx step slack p5 p6 planesIn7 lutIn8 aIn9 aIn10 wideIn11 planesOut12 aOut13 aIn20", Reduce: ""},
 			{Name: "random622", Over: random622Over, Rank: 1, Params: "x nx step slack p16 p17 flatIn18 wideIn19 aIn20 wideIn21 aIn22 aOut23 flatOut24 aOut25 shared30", Reduce: "sum,sum"},
 			{Name: "random639", Over: random639Over, Rank: 3, Params: "z y x nz ny nx step slack p3 p5 aIn6 aIn7 lutIn8 aIn9 aIn10 aOut11 wideOut12", Reduce: ""},

@@ -13,6 +13,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "complexEdges", Func: complexEdges, Uses: troika_complexEdges.Origin.Uses},
 		{Name: "merges", Func: merges, Uses: troika_merges.Origin.Uses},
 		{Name: "shuffles", Func: shuffles, Uses: troika_shuffles.Origin.Uses},
+		{Name: "hops", Func: hops, Uses: troika_hops.Origin.Uses},
 		{Name: "fusedEdges", Func: fusedEdges, Uses: troika_fusedEdges.Origin.Uses},
 		{Name: "wraps", Func: wraps, Uses: troika_wraps.Origin.Uses},
 		{Name: "redBlack", Func: redBlack, Uses: troika_redBlack.Origin.Uses},

@@ -617,7 +617,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 			v_14 := *(*int32)(probe.At(3, v_13, 0, 0, 0, 0))
 			v_15 := *(*uint32)(unsafe.Add(probe.At(3, v_13, 0, 0, 0, 0), 4))
 			if !((v_15 & bit_11) == 0) {
-				probe.Assert(uint64(i_12) < uint64(v_8))
+				probe.Bounds(int(uint64(i_12)), int(uint64(v_8)))
 				v_16 := i_12 + v_9
 				probe.Bounds(i1, len2x1)
 				v_17 := row_0 + int(v_14)
@@ -632,7 +632,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 			probe.Trip()
 			v_19 := i_18 + v_6
 			v_20 := *(*int32)(probe.At(3, v_19, 0, 0, 0, 0))
-			probe.Assert(uint64(i_18) < uint64(v_8))
+			probe.Bounds(int(uint64(i_18)), int(uint64(v_8)))
 			v_21 := i_18 + v_9
 			probe.Bounds(i1, len2x1)
 			v_22 := row_0 + int(v_20)

@@ -4,13 +4,15 @@ package oracle
 
 import "github.com/troika/troika/internal/testsupport/conformance/ref"
 
+import "slices"
+
 var _ = ref.Settle
 
 // complexEdges has the complex operations, which the trials give zeros, infinities and NaNs.
 //
 // A kernel reduce=sum,sum accumulate=binsPhase
 //
-//line drafts.go:6
+//line drafts.go:8
 func complexEdges(x int, out []complex128, out32 []complex64, binsPhase []complex64, a []complex128, b []complex64, k complex64) (complex128, complex64) {
 	u, v, s := a[x], a[x+1], b[x]
 	out[x] = choose(x&1 == 0, ref.Quotient(u, v), ref.Product(u, v)-complex128(s))
@@ -29,7 +31,7 @@ func complexEdges(x int, out []complex128, out32 []complex64, binsPhase []comple
 //
 // A kernel reduce=sum
 //
-//line drafts.go:23
+//line drafts.go:25
 func merges(y, x int, nx, step int, out, a [][]int32) int32 {
 	n := nx%7 + step + 2
 	from, to := make([]int32, n), make([]int32, n+1)[1:]
@@ -58,7 +60,7 @@ func merges(y, x int, nx, step int, out, a [][]int32) int32 {
 	return int32(len(from))
 }
 
-//line drafts.go:51
+//line drafts.go:53
 func each(n int, visit func(i int)) {
 	for i := range n {
 		visit(i)
@@ -69,7 +71,7 @@ func each(n int, visit func(i int)) {
 //
 // A kernel
 //
-//line drafts.go:60
+//line drafts.go:62
 func shuffles(x int, nx, step, slack int, out [][]float64, a []float64, p []particle) {
 	line, few := make([]float64, nx%40+5), make([]particle, 3)
 	next := func() float64 {
@@ -89,4 +91,17 @@ func shuffles(x int, nx, step, slack int, out [][]float64, a []float64, p []part
 	}
 	copy(out[x], line[step+2:])
 	copy(out[x][2:], out[x][2-step:])
+}
+
+// hops has four axes, a complex sum and a search in a list that it has sorted.
+//
+// A kernel reduce=sum,max
+//
+//line drafts.go:86
+func hops(t, z, y, x int, nt, step int, out, a [][][][]complex64, b [][][][]int32) (complex64, int) {
+	near := [...]int32{b[t-1][z][y][x], b[t][z+1][y][x], b[t][z][y-1][x], b[t][z][y][x+step]}
+	slices.Sort(near[:])
+	at, _ := slices.BinarySearch(near[:], b[t][z][y][x])
+	out[t][z][y][x] = a[(t+1)%nt][z][y][x] - a[t][z-1][y+1][x+1]
+	return a[t][z][y][x], at + t*z - y*x
 }

@@ -14,6 +14,7 @@ var Kernels = map[string]any{
 	"complexEdges": complexEdges,
 	"merges":       merges,
 	"shuffles":     shuffles,
+	"hops":         hops,
 	"random208":    random208,
 	"random622":    random622,
 	"random639":    random639,

@@ -5,15 +5,14 @@ package troikavec
 
 import (
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part000"
-	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part00100"
-	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part00101"
+	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part00010"
+	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part00011"
+	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part001"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part0100"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part0101"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part011"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part1000"
-	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part100100"
-	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part100101"
+	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part1001"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part101011110110"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part101011110111"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec/part1011"
@@ -25,16 +24,17 @@ import (
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
 	part1000.Kernels[0],
-	part00100.Kernels[0],
-	part100101.Kernels[0],
-	part000.Kernels[0],
-	part00101.Kernels[0],
+	part001.Kernels[0],
+	part1001.Kernels[0],
+	part00011.Kernels[0],
+	part00010.Kernels[0],
+	part001.Kernels[1],
 	part0100.Kernels[0],
 	part101011110111.Kernels[0],
 	part1100001.Kernels[0],
 	part1011.Kernels[0],
 	part101011110110.Kernels[0],
-	part100100.Kernels[0],
+	part1001.Kernels[1],
 	part111.Kernels[0],
 	part0101.Kernels[0],
 	part1100000.Kernels[0],

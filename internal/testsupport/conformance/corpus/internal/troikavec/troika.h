@@ -53,6 +53,7 @@ typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault
 #define TK_UNROLL _Pragma("GCC unroll 32")
 #define TK_UNROLL_SOME _Pragma("GCC unroll 2")
 #define TK_ENTER const char *scalars = frame->scalars; tk_i64 lo0 = span->lo[0], hi0 = span->hi[0]; const tk_i64 lo1 = span->lo[1], lo2 = span->lo[2]; const tk_i64 hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; tk_u64 *out = span->out
+#define TK_ENTER_FOURTH const tk_i64 lo3 = ((const tk_i64 *)(span + 1))[0], hi3 = ((const tk_i64 *)(span + 1))[1]
 #define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
 #define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
