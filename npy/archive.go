@@ -59,8 +59,13 @@ func membersOf(file io.ReaderAt, size int64) ([]*zip.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: it is not a whole .npz archive: %w", ErrFormat, err)
 	}
+	// Appending to an archive can repeat a name. NumPy then reads the last.
+	last := map[string]*zip.File{}
+	for _, f := range archive.File {
+		last[f.Name] = f
+	}
 	return slices.DeleteFunc(archive.File, func(f *zip.File) bool {
-		return !strings.HasSuffix(f.Name, suffix) || strings.HasPrefix(f.Name, "__MACOSX/")
+		return last[f.Name] != f || !strings.HasSuffix(f.Name, suffix) || strings.HasPrefix(f.Name, "__MACOSX/")
 	}), nil
 }
 
@@ -76,7 +81,10 @@ func loadOnlyMember[T Element](rt *hybrid.Runtime, file io.ReaderAt, size int64)
 	if err != nil {
 		return nil, err
 	}
-	if len(members) != 1 {
+	if len(members) == 0 {
+		return nil, fmt.Errorf("%w: the archive holds no file whose name ends in %s", ErrFormat, suffix)
+	}
+	if len(members) > 1 {
 		return nil, fmt.Errorf("%w: the archive holds %d arrays, %.500s; pick one with LoadNamed", ErrFormat, len(members), fmt.Sprintf("%q", namesOf(members)))
 	}
 	return loadMember[T](rt, members[0], size)

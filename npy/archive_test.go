@@ -32,7 +32,15 @@ func TestArchivesOfNumPy(t *testing.T) {
 u, n = np.asfortranarray(np.arange(6.0).reshape(2, 3)), np.array([7, -8], ">i4")
 np.savez("stored.npz", u=u, n=n)
 np.savez_compressed("deflated.npz", u=u, n=n)
-np.savez_compressed("zeros.npz", np.zeros(20 << 20, "u1"))`)
+np.savez_compressed("zeros.npz", np.zeros(20 << 20, "u1"))
+np.savez("none.npz")
+np.savez("appended.npz", n=[1])
+import zipfile
+with zipfile.ZipFile("appended.npz", "a") as archive, archive.open("n.npy", "w") as member: np.save(member, [2])
+assert np.load("appended.npz")["n"] == [2]`)
+	require.Equal(t, []int{2}, values[int](t)(npy.LoadNamed[int](rt, in("appended.npz"), "n")))
+	_, err := npy.Load[int](rt, in("none.npz"))
+	require.ErrorContains(t, err, "no file whose name ends in .npy")
 	for _, path := range []string{in("stored.npz"), in("deflated.npz")} {
 		names, err := npy.Names(path)
 		require.NoError(t, err)

@@ -52,7 +52,7 @@ func parseDtype(descr string) (dtype, error) {
 		}
 	}
 	if found.code() != code {
-		return dtype{}, fmt.Errorf("%w: the file holds %.100s, which Go lacks; convert it in NumPy with astype", ErrType, descr)
+		return dtype{}, fmt.Errorf("%w: the file holds %.100s, and Load reads only bool and the usual types of number; convert it in NumPy with astype", ErrType, descr)
 	}
 	found.bigEndian = text[0] == '>'
 	return found, nil

@@ -107,11 +107,11 @@ func parseHeader(start []byte, n int) (h header, length int, err error) {
 }
 
 // optional matches what the writers of other languages, and Python 2, add to a header.
-var optional = regexp.MustCompile(`[L,]*([)}])|L(,)`)
+var optional = regexp.MustCompile(`[L,]*([)}])|L(,)|([{:,])u(['"])`)
 
 // punctuate spaces a header's text as NumPy does.
 func punctuate(text string) string {
-	text = optional.ReplaceAllString(strings.Join(strings.Fields(text), ""), "$1$2")
+	text = optional.ReplaceAllString(strings.Join(strings.Fields(text), ""), "$1$2$3$4")
 	return strings.NewReplacer(`"`, "'", ":", ": ", ",", ", ", "}", ", }").Replace(text)
 }
 

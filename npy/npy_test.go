@@ -100,7 +100,11 @@ func TestHeadersOfOtherWriters(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []int{3, 45}, a.Shape(), shape)
 	}
-	for _, text := range []string{`{'shape': (3, 45), 'fortran_order': True, 'descr': '<f8'}`, `{"fortran_order":False,"descr":"<f8","shape":(3,45,),}`} {
+	for _, text := range []string{
+		`{'shape': (3, 45), 'fortran_order': True, 'descr': '<f8'}`,
+		`{"fortran_order":False,"descr":"<f8","shape":(3,45,),}`,
+		`{u'descr': u'<f8', u'fortran_order': False, u'shape': (3L, 45L)}`,
+	} {
 		require.NoError(t, os.WriteFile(path, withHeader(text, 3*45*8), 0o600))
 		a, err := npy.Load[float64](rt, path)
 		require.NoError(t, err)
