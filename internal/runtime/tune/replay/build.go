@@ -20,8 +20,9 @@ type builder struct {
 	time    int // the index of the time column
 	columns []*column
 	lines   []int
-	// mayMix lets a column have both numbers and words. In a table typed by hand that is likelier a slip.
-	mayMix bool
+	// byHand is set for a table that someone may have typed. There, names that differ only in case,
+	// and a column with both numbers and words, are likely slips.
+	byHand bool
 }
 
 // A column numbers one parameter's values as they first appear.
@@ -33,16 +34,16 @@ type column struct {
 	lines   []int     // where each value first appears
 }
 
-func newBuilder(header []string) (*builder, error) {
+func newBuilder(header []string, time int, byHand bool) (*builder, error) {
 	if len(header) > maxColumns {
 		return nil, fmt.Errorf("there are %d columns, and the limit is %d", len(header), maxColumns)
 	}
-	b := &builder{header: slices.Clone(header), time: slices.IndexFunc(header, isTime)}
+	b := &builder{header: slices.Clone(header), time: time, byHand: byHand}
 	for i, name := range header {
 		if name == "" {
 			continue // spreadsheets save empty columns
 		}
-		if slices.ContainsFunc(header[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
+		if slices.ContainsFunc(header[:i], func(other string) bool { return other == name || byHand && strings.EqualFold(other, name) }) {
 			return nil, fmt.Errorf("there are two columns called %q", name)
 		}
 		if i != b.time {
@@ -158,7 +159,7 @@ func (b *builder) finish() (*Table, error) {
 		dim := optimize.Dim{Len: len(order)}
 		if !math.IsNaN(numbers[0]) { // words sort first
 			dim.Ordered, dim.Value = true, func(level int) float64 { return numbers[level] }
-		} else if !b.mayMix && !math.IsNaN(numbers[len(numbers)-1]) {
+		} else if b.byHand && !math.IsNaN(numbers[len(numbers)-1]) {
 			return nil, fmt.Errorf("line %d: %s is %q, but on other lines a number: use only numbers or only words",
 				c.lines[order[0]], t.Names[i], values[0])
 		}

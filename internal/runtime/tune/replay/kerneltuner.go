@@ -48,7 +48,7 @@ func readCache(r io.Reader) (*Table, error) {
 	if len(text) > maxCacheBytes {
 		return nil, fmt.Errorf("it holds over %d GiB of text, which is the limit", maxCacheBytes>>30)
 	}
-	text = withoutPythonNumbers(text)
+	text = withoutPythonNumbers(bytes.TrimRight(text, "\x00")) // a crash of the machine may leave zeros
 	c := &cacheReader{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1, byKey: map[string]int{}}
 	if err := c.eachField(c.topField); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("line %d: %w", c.currentLine(), err)
@@ -56,11 +56,10 @@ func readCache(r io.Reader) (*Table, error) {
 	if len(c.names) == 0 {
 		return nil, errors.New(`it is JSON, but has no "tune_params_keys", as Kernel Tuner's cache files do`)
 	}
-	b, err := newBuilder(append(slices.Clone(c.names), timeColumn))
+	b, err := newBuilder(append(slices.Clone(c.names), "time"), len(c.names), false)
 	if err != nil {
 		return nil, err
 	}
-	b.mayMix = true
 	for _, e := range c.entries {
 		row, err := e.row(c.names)
 		if err == nil {
@@ -73,16 +72,27 @@ func readCache(r io.Reader) (*Table, error) {
 	return b.finish()
 }
 
-// withoutPythonNumbers turns the values that Python adds to JSON into null.
+// withoutPythonNumbers turns the values that Python adds to JSON into null. It leaves strings as they are.
 func withoutPythonNumbers(text []byte) []byte {
-	for _, word := range []string{"NaN", "-Infinity", "Infinity"} {
-		for _, before := range []string{" ", ":", ",", "[", "\n"} {
-			if old := []byte(before + word); bytes.Contains(text, old) {
-				text = bytes.ReplaceAll(text, old, []byte(before+"null"))
-			}
+	var plain []byte
+	copied, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == 'N' || c == 'I'):
+			// Outside strings, only NaN and Infinity have these letters. The text may end within one.
+			plain = append(append(plain, bytes.TrimSuffix(text[copied:i], []byte("-"))...), "null"...)
+			copied = len(text) - len(bytes.TrimLeft(text[i:], "NaInfity"))
+			i = copied - 1
 		}
 	}
-	return text
+	if plain == nil {
+		return text
+	}
+	return append(plain, text[copied:]...)
 }
 
 func (c *cacheReader) currentLine() int {
@@ -149,9 +159,10 @@ func (e cacheEntry) row(names []string) (row []string, err error) {
 		}
 		row = append(row, value)
 	}
-	ms, err := strconv.ParseFloat(string(fields["time"]), 64)
-	if failed := err != nil || ms >= failedTime || fields["__error__"] != nil; failed {
+	time := string(bytes.Trim(fields["time"], `"`))
+	ms, err := strconv.ParseFloat(time, 64)
+	if failed := err != nil || !(ms < failedTime) || fields["__error__"] != nil; failed {
 		return append(row, ""), nil
 	}
-	return append(row, string(fields["time"])), nil
+	return append(row, time), nil
 }

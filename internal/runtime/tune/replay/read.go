@@ -60,7 +60,7 @@ func readCSV(r io.Reader) (*Table, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(rows.Header)
+	b, err := newBuilder(rows.Header, slices.IndexFunc(rows.Header, isTime), true)
 	for err == nil {
 		var row []string
 		if row, err = rows.Read(); errors.Is(err, io.EOF) {

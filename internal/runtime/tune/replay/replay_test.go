@@ -66,13 +66,20 @@ func TestKernelTunersCacheFiles(t *testing.T) {
 		`"16,b": {"block": 16, "mode": "b", "time": 1.25}`,
 	}
 	whole := head + "\n" + strings.Join(entries, ",\n") + "}\n}"
-	for _, text := range []string{whole, zipped(t, whole), "\ufeff" + whole, strings.TrimSuffix(whole, "}\n}") + ","} {
+	for _, text := range []string{
+		whole, zipped(t, whole), "\ufeff" + whole, strings.TrimSuffix(whole, "}\n}") + ",",
+		strings.TrimSuffix(whole, "}\n}") + "\x00\x00", strings.Replace(whole, "1.25", `"1.25"`, 1), strings.Replace(whole, "Infinity", "-Infinity", 1),
+	} {
 		table := read(t, text)
 		assert.Equal(t, []string{"block", "mode"}, table.Names)
 		require.Equal(t, 4, table.Len())
 		assert.Equal(t, "[2.5 NaN NaN 1.25] 8 b", fmt.Sprint([]float64{table.Time(0), table.Time(1), table.Time(2), table.Time(3)}, " ", table.Value(1, 0), " ", table.Value(1, 1)))
 	}
 	assert.Equal(t, "7", read(t, strings.ReplaceAll(whole, `"mode": "b"`, `"mode": 7`)).Value(1, 1))
+	assert.Equal(t, `f("x", NaN)`, read(t, strings.ReplaceAll(whole, `"mode": "b"`, `"mode": "f(\"x\", NaN)"`)).Value(1, 1))
+	for _, name := range []string{"BLOCK", "time_ms"} {
+		assert.Equal(t, []string{"block", name}, read(t, strings.ReplaceAll(whole, "mode", name)).Names)
+	}
 	for n := strings.Index(whole, entries[1]); n < len(whole); n++ {
 		kept := slices.DeleteFunc(slices.Clone(entries), func(e string) bool { return !strings.Contains(whole[:n], e) })
 		assert.Equal(t, len(kept), read(t, whole[:n]).Len(), "cut at %d", n)
