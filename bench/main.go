@@ -21,6 +21,7 @@ import (
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
 	"github.com/troika/troika/bench/suites/everyday"
+	"github.com/troika/troika/bench/suites/functions"
 	"github.com/troika/troika/bench/suites/halide"
 	"github.com/troika/troika/bench/suites/lines"
 	"github.com/troika/troika/bench/suites/monitor"
@@ -51,6 +52,7 @@ var suites = []harness.Suite{
 	spectral.Suite,
 	ordered.Suite,
 	everyday.Suite,
+	functions.Suite,
 	sorting.Suite,
 	overhead.Suite,
 	monitor.Suite,

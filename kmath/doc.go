@@ -17,3 +17,5 @@ package kmath
 //
 // The functions compute the usual case for every argument and then correct the
 // unusual ones, so that a vector of usual arguments runs straight through.
+//
+// A function whose name starts with "rough" computes in float64, but only as accurately as a float32 result needs.

@@ -23,6 +23,36 @@ const (
 	twoThirdsLo = 0x1.5555555555555p-55
 )
 
+// 1 / ln 2 as a sum of float64 values.
+const (
+	log2EHi = 0x1.71547652b82fep+00
+	log2ELo = 0x1.777d0ffda0d24p-56
+)
+
+// 1 / ln 10 as a sum of float64 values.
+const (
+	log10EHi = 0x1.bcb7b1526e50ep-02
+	log10ELo = 0x1.95355baaafad3p-57
+)
+
+// log √(2π) - ½ as a sum of float64 values.
+const (
+	stirlingHi = 0x1.acfe390c97d69p-02
+	stirlingLo = 0x1.3494bc9001442p-56
+)
+
+// The coefficient of x in log Γ(2+x) as a sum of float64 values.
+const (
+	lgammaLinearHi = 0x1.b0ee6072093cep-02
+	lgammaLinearLo = 0x1.6cb907034ap-58
+)
+
+// The coefficient of x² in log Γ(2+x) as a sum of float64 values.
+const (
+	lgammaSquareHi = 0x1.4a34cc4a60fa6p-02
+	lgammaSquareLo = 0x1.1873d8912200cp-56
+)
+
 // twoOverPi holds the bits of 2/π. The binary point follows the first word.
 var twoOverPi = [20]uint64{
 	0x0000000000000000, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
@@ -61,6 +91,23 @@ func expPoly32(x float32) float32 {
 	return p
 }
 
+// expm1Poly approximates (exp(x) - 1 - x - x²/2) / x³ on [-0.3467, 0.3467].
+// Its weighted error is 2^-61.7.
+func expm1Poly(x float64) float64 {
+	p := float64(0x1.1f8dc08c0d473p-29)
+	q, xx := float64(0x1.af5f4ba4fdbe4p-26), x*x
+	p = math.FMA(p, xx, 0x1.27e4cb0c803f4p-22)
+	q = math.FMA(q, xx, 0x1.71ddf7ff256f1p-19)
+	p = math.FMA(p, xx, 0x1.a01a01add8e4cp-16)
+	q = math.FMA(q, xx, 0x1.a01a01b008dc6p-13)
+	p = math.FMA(p, xx, 0x1.6c16c16c14f5fp-10)
+	q = math.FMA(q, xx, 0x1.111111110f64cp-07)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.5555555555558p-05)
+	p = math.FMA(p, x, 0x1.5555555555559p-03)
+	return p
+}
+
 // exp2Poly approximates 2^x on [-0.5, 0.5].
 // Its weighted error is 2^-29.0.
 func exp2Poly(x float64) float64 {
@@ -71,6 +118,19 @@ func exp2Poly(x float64) float64 {
 	p = math.FMA(p, x, 0x1.ebfbe10a3054p-03)
 	p = math.FMA(p, x, 0x1.62e430d04427bp-01)
 	p = math.FMA(p, x, 0x1.ffffffff5196p-01)
+	return p
+}
+
+// exp2m1Poly approximates (2^x - 1) / x on [-0.5, 0.5].
+// Its weighted error is 2^-32.5.
+func exp2m1Poly(x float64) float64 {
+	p := float64(0x1.00db35cf59c7ap-16)
+	p = math.FMA(p, x, 0x1.44400351a24f4p-13)
+	p = math.FMA(p, x, 0x1.5d874e1ec411p-10)
+	p = math.FMA(p, x, 0x1.3b2a1b6ce80b4p-07)
+	p = math.FMA(p, x, 0x1.c6b08dc4a7f33p-05)
+	p = math.FMA(p, x, 0x1.ebfbe045f93e6p-03)
+	p = math.FMA(p, x, 0x1.62e42fef96324p-01)
 	return p
 }
 
@@ -152,6 +212,107 @@ func sinWidePoly(x float64) float64 {
 	p = math.FMA(p, x, -0x1.9f77f4186a092p-13)
 	p = math.FMA(p, x, 0x1.110f01c15200cp-07)
 	p = math.FMA(p, x, -0x1.55554cfc2fcecp-03)
+	return p
+}
+
+// atanPoly approximates (atan(r) - r) / r³, where x = r², on [0, 0.25].
+// Its weighted error is 2^-57.8.
+func atanPoly(x float64) float64 {
+	p := float64(0x1.4c241f4845415p-07)
+	q, xx := float64(-0x1.c1f77f872cc33p-06), x*x
+	p = math.FMA(p, xx, 0x1.571ce52edd9ecp-05)
+	q = math.FMA(q, xx, -0x1.a3a714162d011p-05)
+	p = math.FMA(p, xx, 0x1.dfecf4fe040aap-05)
+	q = math.FMA(q, xx, -0x1.10f3651690d03p-04)
+	p = math.FMA(p, xx, 0x1.3b11450ccece2p-04)
+	q = math.FMA(q, xx, -0x1.745cf54ae26dfp-04)
+	p = math.FMA(p, xx, 0x1.c71c709667a88p-04)
+	q = math.FMA(q, xx, -0x1.249249216f85ap-03)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.99999999914cdp-03)
+	p = math.FMA(p, x, -0x1.5555555555518p-02)
+	return p
+}
+
+// atanWidePoly approximates (atan(r) - r) / r³, where x = r², on [0, 1].
+// Its weighted error is 2^-28.7.
+func atanWidePoly(x float64) float64 {
+	p := float64(-0x1.de6f38b5180fcp-10)
+	q, xx := float64(0x1.6a3f85a875e74p-07), x*x
+	p = math.FMA(p, xx, -0x1.018a644234e89p-05)
+	q = math.FMA(q, xx, 0x1.dce9c415b4afbp-05)
+	p = math.FMA(p, xx, -0x1.58d1b8319759fp-04)
+	q = math.FMA(q, xx, 0x1.c0cee38489225p-04)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, -0x1.2426a0f920f6cp-03)
+	p = math.FMA(p, x, 0x1.99926e6166fbep-03)
+	p = math.FMA(p, x, -0x1.55554016920d6p-02)
+	return p
+}
+
+// asinPoly approximates (asin(r) - r) / r³, where x = r², on [0, 0.25].
+// Its weighted error is 2^-59.8.
+func asinPoly(x float64) float64 {
+	p := float64(0x1.0bafeb53873dfp-05)
+	q, xx := float64(-0x1.595429e5a604bp-06), x*x
+	p = math.FMA(p, xx, 0x1.6493694487ec1p-06)
+	q = math.FMA(q, xx, 0x1.e2b84cf823619p-09)
+	p = math.FMA(p, xx, 0x1.6174ad9a7b4b8p-07)
+	q = math.FMA(q, xx, 0x1.757b473c7315cp-07)
+	p = math.FMA(p, xx, 0x1.ca20d6fca6a23p-07)
+	q = math.FMA(q, xx, 0x1.1c49e236b98fbp-06)
+	p = math.FMA(p, xx, 0x1.6e8bdfb0949dbp-06)
+	q = math.FMA(q, xx, 0x1.f1c71a8d447b7p-06)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.6db6db7227e41p-05)
+	p = math.FMA(p, x, 0x1.333333332df45p-04)
+	p = math.FMA(p, x, 0x1.5555555555578p-03)
+	return p
+}
+
+// asinRoughPoly approximates (asin(r) - r) / r³, where x = r², on [0, 0.25].
+// Its weighted error is 2^-27.6.
+func asinRoughPoly(x float64) float64 {
+	p := float64(0x1.59d6e246cd28fp-05)
+	p = math.FMA(p, x, 0x1.8ba68ea3044fep-06)
+	p = math.FMA(p, x, 0x1.748c084c15e99p-05)
+	p = math.FMA(p, x, 0x1.330150ce8789cp-04)
+	p = math.FMA(p, x, 0x1.5555ca74b1e76p-03)
+	return p
+}
+
+// sinhPoly approximates (sinh(r) - r) / r³, where x = r², on [0, 0.1203].
+// Its weighted error is 2^-61.7.
+func sinhPoly(x float64) float64 {
+	p := float64(0x1.af5f6debb5d53p-26)
+	p = math.FMA(p, x, 0x1.71ddf7eef88f4p-19)
+	p = math.FMA(p, x, 0x1.a01a01b00da7cp-13)
+	p = math.FMA(p, x, 0x1.111111110f645p-07)
+	p = math.FMA(p, x, 0x1.5555555555559p-03)
+	return p
+}
+
+// coshPoly approximates (cosh(r) - 1) / r², where x = r², on [0, 0.1203].
+// Its weighted error is 2^-58.0.
+func coshPoly(x float64) float64 {
+	p := float64(0x1.28b12123b34b3p-22)
+	p = math.FMA(p, x, 0x1.a0199592ddedbp-16)
+	p = math.FMA(p, x, 0x1.6c16c18612cf7p-10)
+	p = math.FMA(p, x, 0x1.555555554fde4p-05)
+	p = math.FMA(p, x, 0x1.000000000000cp-01)
+	return p
+}
+
+// cbrtPoly approximates 1 / ∛x on [0.89, 1.11].
+// Its weighted error is 2^-31.6.
+func cbrtPoly(x float64) float64 {
+	p := float64(0x1.d0df0840b75b1p-04)
+	p = math.FMA(p, x, -0x1.9dab28c0f4af8p-01)
+	p = math.FMA(p, x, 0x1.3d9c58d327f22p+01)
+	p = math.FMA(p, x, -0x1.127807cf8565p+02)
+	p = math.FMA(p, x, 0x1.24ed9dca69082p+02)
+	p = math.FMA(p, x, -0x1.981635095c876p+01)
+	p = math.FMA(p, x, 0x1.0e72822e93b43p+01)
 	return p
 }
 
@@ -238,5 +399,147 @@ func erfcPoly32(x float32) float32 {
 	p = float32(p*x) + -0x1.a73086p-01
 	p = float32(p*x) + -0x1.37117p+01
 	p = float32(p*x) + -0x1.2c17f6p-03
+	return p
+}
+
+// erfcFinePoly approximates 13/8 (a + ½) exp(a²) erfc(a) - 1, where x = (a-4) / (a+4), on [-0.73, 0.75].
+// Its weighted error is 2^-59.1.
+func erfcFinePoly(x float64) float64 {
+	p := float64(-0x1.fed5e42d8dc53p-28)
+	q, xx := float64(-0x1.5e680048bf6cdp-27), x*x
+	p = math.FMA(p, xx, 0x1.638c71cf4f419p-24)
+	q = math.FMA(q, xx, 0x1.d9d19f2474ca3p-25)
+	p = math.FMA(p, xx, -0x1.64c7657edc0e7p-21)
+	q = math.FMA(q, xx, 0x1.047e8194c95e8p-22)
+	p = math.FMA(p, xx, 0x1.371862fa9acd8p-18)
+	q = math.FMA(q, xx, -0x1.3200d5bdceadbp-17)
+	p = math.FMA(p, xx, -0x1.4c937ebf334f9p-16)
+	q = math.FMA(q, xx, 0x1.00a694f3728bp-13)
+	p = math.FMA(p, xx, -0x1.538573a44f2e1p-13)
+	q = math.FMA(q, xx, -0x1.42cca1ba16323p-11)
+	p = math.FMA(p, xx, 0x1.0bf13d3906282p-08)
+	q = math.FMA(q, xx, -0x1.af3f9bcf740cdp-07)
+	p = math.FMA(p, xx, 0x1.eec622af965cp-06)
+	q = math.FMA(q, xx, -0x1.b97eb2bd5d819p-05)
+	p = math.FMA(p, xx, 0x1.37f1603f72159p-04)
+	q = math.FMA(q, xx, -0x1.50420d0f2caeep-04)
+	p = math.FMA(p, xx, 0x1.c54105b16c56dp-05)
+	q = math.FMA(q, xx, 0x1.9977c583ade1dp-07)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, -0x1.d0a8b94298825p-04)
+	p = math.FMA(p, x, 0x1.da18a7877dc18p-10)
+	return p
+}
+
+// erfcRoughPoly approximates exp(a²) erfc(a) / x, where x = 3 / (a+3), on [0.22, 1].
+// Its weighted error is 2^-29.3.
+func erfcRoughPoly(x float64) float64 {
+	p := float64(0x1.eebd66d6626eap-09)
+	q, xx := float64(0x1.0d7eb0cc04393p-05), x*x
+	p = math.FMA(p, xx, -0x1.d9cede9fed40cp-03)
+	q = math.FMA(q, xx, 0x1.c476e8c617ba3p-02)
+	p = math.FMA(p, xx, -0x1.64a77033fe60fp-02)
+	q = math.FMA(q, xx, 0x1.5e43036a409fdp-02)
+	p = math.FMA(p, xx, 0x1.a3116e3264c7ap-06)
+	q = math.FMA(q, xx, 0x1.78b5f8e66432cp-03)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.62454788902ebp-03)
+	p = math.FMA(p, x, 0x1.8214b6177290bp-03)
+	p = math.FMA(p, x, 0x1.811d20c16c76dp-03)
+	return p
+}
+
+// gammaPoly approximates (Γ(2+x) - 1) / x on [-0.5, 0.5].
+// Its weighted error is 2^-56.4.
+func gammaPoly(x float64) float64 {
+	p := float64(0x1.656fb0f4768bfp-19)
+	q, xx := float64(-0x1.5ac17b9717338p-18), x*x
+	p = math.FMA(p, xx, 0x1.e1819302ea4fcp-18)
+	q = math.FMA(q, xx, -0x1.e7291d27214e7p-17)
+	p = math.FMA(p, xx, 0x1.00a72a46ba04ap-15)
+	q = math.FMA(q, xx, -0x1.ffa7d95c04e7dp-15)
+	p = math.FMA(p, xx, 0x1.fe395541e2817p-14)
+	q = math.FMA(q, xx, -0x1.f938a1731a444p-13)
+	p = math.FMA(p, xx, 0x1.011b3f1355069p-11)
+	q = math.FMA(q, xx, -0x1.e21f8d72679e4p-11)
+	p = math.FMA(p, xx, 0x1.13c447dd85598p-09)
+	q = math.FMA(q, xx, -0x1.75e6e76214523p-09)
+	p = math.FMA(p, xx, 0x1.6d7eeacededbdp-07)
+	q = math.FMA(q, xx, -0x1.17f3747860b06p-12)
+	p = math.FMA(p, xx, 0x1.301fbb0f227b6p-04)
+	q = math.FMA(q, xx, 0x1.4e23998466835p-04)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.a5b978b96bed6p-02)
+	p = math.FMA(p, x, 0x1.b0ee6072093c8p-02)
+	return p
+}
+
+// lgammaPoly approximates log Γ(2+x), less its terms in x and x², over x³ on [-0.5, 0.5].
+// Its weighted error is 2^-57.6.
+func lgammaPoly(x float64) float64 {
+	p := float64(0x1.2de665ec382ap-22)
+	q, xx := float64(-0x1.3744c83fb5ab3p-21), x*x
+	p = math.FMA(p, xx, 0x1.eca47f9199799p-21)
+	q = math.FMA(q, xx, -0x1.092dcb271436cp-19)
+	p = math.FMA(p, xx, 0x1.265193c70e55ep-18)
+	q = math.FMA(q, xx, -0x1.3d478ef1ff56bp-17)
+	p = math.FMA(p, xx, 0x1.5805f6d43abd3p-16)
+	q = math.FMA(q, xx, -0x1.78d9475809b7ap-15)
+	p = math.FMA(p, xx, 0x1.a127e355a5a0bp-14)
+	q = math.FMA(q, xx, -0x1.d3fd67faa2148p-13)
+	p = math.FMA(p, xx, 0x1.0b36af2999c92p-11)
+	q = math.FMA(q, xx, -0x1.38ac5c02ffb69p-10)
+	p = math.FMA(p, xx, 0x1.7add6eae64a8dp-09)
+	q = math.FMA(q, xx, -0x1.e404fc21c9e8fp-08)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.51322ac7d80adp-06)
+	p = math.FMA(p, x, -0x1.13e001a557596p-04)
+	return p
+}
+
+// lgammaRoughPoly approximates log Γ(2+x) / x on [-0.5, 0.5].
+// Its weighted error is 2^-33.2.
+func lgammaRoughPoly(x float64) float64 {
+	p := float64(0x1.e89b75384972fp-14)
+	q, xx := float64(-0x1.0a3206a010f43p-12), x*x
+	p = math.FMA(p, xx, 0x1.08abbd636f933p-11)
+	q = math.FMA(q, xx, -0x1.36dc285c5e441p-10)
+	p = math.FMA(p, xx, 0x1.7af1a9f4ee811p-09)
+	q = math.FMA(q, xx, -0x1.e40f80068093bp-08)
+	p = math.FMA(p, xx, 0x1.5132097d6b81bp-06)
+	q = math.FMA(q, xx, -0x1.13dffc57509c4p-04)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.4a34cc523c5b7p-02)
+	p = math.FMA(p, x, 0x1.b0ee60705403cp-02)
+	return p
+}
+
+// stirlingRoughPoly approximates what stirlingPoly does, on [0, 0.16].
+// Its weighted error is 2^-31.2.
+func stirlingRoughPoly(x float64) float64 {
+	p := float64(-0x1.9faf1869c776p-12)
+	p = math.FMA(p, x, 0x1.955af1e9744f9p-11)
+	p = math.FMA(p, x, -0x1.6bfa9058617d6p-09)
+	p = math.FMA(p, x, 0x1.555552c7a5e2fp-04)
+	return p
+}
+
+// stirlingPoly approximates a times the error of Stirling's formula for log Γ(a), where x = 1/a², on [0, 0.16].
+// Its weighted error is 2^-58.9.
+func stirlingPoly(x float64) float64 {
+	p := float64(0x1.72efa758890fp+00)
+	q, xx := float64(-0x1.c5e09c588355p+00), x*x
+	p = math.FMA(p, xx, 0x1.0479751a6315dp+00)
+	q = math.FMA(q, xx, -0x1.7e15b39478646p-02)
+	p = math.FMA(p, xx, 0x1.a5808cb5ff104p-04)
+	q = math.FMA(q, xx, -0x1.95db300819159p-06)
+	p = math.FMA(p, xx, 0x1.9516d44f17c02p-08)
+	q = math.FMA(q, xx, -0x1.f4931c4e7f58bp-10)
+	p = math.FMA(p, xx, 0x1.b938373729a4ep-11)
+	q = math.FMA(q, xx, -0x1.38131cb0c4e96p-11)
+	p = math.FMA(p, x, q)
+	p = math.FMA(p, x, 0x1.a01a00bede618p-11)
+	p = math.FMA(p, x, -0x1.6c16c16bdb70ep-09)
+	p = math.FMA(p, x, 0x1.555555555554cp-04)
 	return p
 }

@@ -7,6 +7,7 @@ const (
 	infBits     = 0x7ff << 52
 	nanBits     = 0xfff << 51
 	oneBits     = 1023 << 52
+	twoTo52Bits = 0x433 << 52
 	minNormal   = 0x1p-1022
 	signBit32   = 1 << 31
 	oneBits32   = 127 << 23
@@ -25,6 +26,8 @@ func Abs32(x float32) float32 { return math.Float32frombits(math.Float32bits(x) 
 
 // Sqrt32 returns the square root of x, correctly rounded.
 func Sqrt32(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+func notPositiveAndFinite(x float64) bool { return math.Float64bits(x)-1 >= infBits-1 }
 
 // flip negates x if the top bit of sign is set.
 func flip(x float64, sign uint64) float64 {
@@ -45,15 +48,10 @@ func scale32(x, rounded float32) float32 {
 	return math.Float32frombits(math.Float32bits(x) + math.Float32bits(rounded)<<23)
 }
 
-// addSmall returns a+b rounded and the error of that rounding. It needs |a| ≥ |b|,
-// or a to be a multiple of the last place of b.
-func addSmall(a, b float64) (sum, err float64) {
-	sum = a + b
-	return sum, (a - sum) + b
-}
-
-// multiply returns a*b rounded and the error of that rounding.
-func multiply(a, b float64) (product, err float64) {
-	product = float64(a * b)
-	return product, math.FMA(a, b, -product)
+// order returns the lesser and the greater of a and b. Unlike min and max, it keeps a NaN to one of them.
+func order(a, b float64) (small, big float64) {
+	if a > b {
+		return b, a
+	}
+	return a, b
 }

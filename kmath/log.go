@@ -7,9 +7,38 @@ import "math"
 
 // Log returns the natural logarithm of x. Its largest measured error is 0.74 ulp.
 func Log(x float64) float64 {
+	return finishLog(x, logOfParts(splitAnyLog(x)))
+}
+
+// Log2 returns the binary logarithm of x. Its largest measured error is 0.68 ulp.
+func Log2(x float64) float64 {
 	k, f := splitAnyLog(x)
-	result := logOfParts(k, f)
-	if math.Float64bits(x)-1 >= infBits-1 { // not positive and finite
+	hi, lo := logNearOne(f)
+	hi, lo = multiplyParts(hi, lo, log2EHi, log2ELo)
+	sum, err := addSmall(k, hi)
+	return finishLog(x, sum+(err+lo))
+}
+
+// Log10 returns the decimal logarithm of x. Its largest measured error is 0.63 ulp.
+func Log10(x float64) float64 {
+	const short = 0x1.34413509ep-2 // its product with an exponent is exact
+	const rest = math.Ln2/math.Ln10 - short
+	k, f := splitAnyLog(x)
+	hi, lo := logNearOne(f)
+	hi, lo = multiplyParts(hi, lo, log10EHi, log10ELo)
+	sum, err := addSmall(float64(k*short), hi)
+	return finishLog(x, sum+math.FMA(k, rest, err+lo))
+}
+
+// Log1p returns the natural logarithm of 1+x, and is accurate near zero too. Its largest measured error is 0.61 ulp.
+func Log1p(x float64) float64 {
+	u := 1 + x
+	return finishLog(u, math.Copysign(logOfSum(u, x-(u-1), 0), x))
+}
+
+// finishLog returns result, unless x calls for a special value.
+func finishLog(x, result float64) float64 {
+	if notPositiveAndFinite(x) {
 		result = x
 		if x == 0 {
 			result = math.Float64frombits(signBit | infBits)
@@ -20,9 +49,10 @@ func Log(x float64) float64 {
 	return result
 }
 
+const rootHalfBits = 0x3fe6a09e667f3bcd
+
 // splitLog returns k and f for a positive, normal x.
 func splitLog(x float64) (k, f float64) {
-	const rootHalfBits, twoTo52Bits = 0x3fe6a09e667f3bcd, 0x433 << 52
 	shifted := math.Float64bits(x) + (oneBits - rootHalfBits)
 	k = math.Float64frombits(twoTo52Bits|shifted>>52) - (0x1p52 + 1023)
 	return k, math.Float64frombits(shifted&(1<<52-1)+rootHalfBits) - 1
@@ -50,6 +80,25 @@ func logOfParts(k, f float64) float64 {
 	z, half := s*s, float64(0.5*f*f)
 	small := math.FMA(s, math.FMA(z, logPoly(z), half), k*ln2Rest)
 	return math.FMA(k, ln2Short, f+math.FMA(-0.5*f, f, small))
+}
+
+// logNearOne returns log(1+f) to about 56 bits. lo is up to a twentieth of hi.
+func logNearOne(f float64) (hi, lo float64) {
+	s := f / (2 + f)
+	z := s * s
+	hi, lo = multiplyAdd(-0.5*f, f, f)
+	return hi, math.FMA(s, math.FMA(z, logPoly(z), 0.5*f*f), lo)
+}
+
+// logOfSum returns log(u+uLo) + doublings·ln 2, for a positive, normal u.
+func logOfSum(u, uLo, doublings float64) float64 {
+	k, f := splitLog(u)
+	twiceInverse := scale(2, rounder-k) // 2^-k itself may lie below the least exponent
+	f, fLo := addSmall(f, float64(uLo*twiceInverse*0.5))
+	hi, lo := logNearOne(f)
+	k += doublings
+	sum, err := addSmall(float64(k*ln2Short), hi)
+	return sum + (lo + math.FMA(k, ln2Rest, math.FMA(fLo, 1-f, err)))
 }
 
 // logFine returns log(x) as hi+lo to about 66 bits, for a positive, finite x.
@@ -102,3 +151,29 @@ func Log32(x float32) float32 {
 	}
 	return result
 }
+
+// Log232 is Log2 for float32. It computes in float64, and its largest measured error is 0.51 ulp.
+func Log232(x float32) float32 { return float32(finishLog(float64(x), roughLog2(float64(x)))) }
+
+// Log1032 is Log10 for float32. It computes in float64, and its largest measured error is 0.51 ulp.
+func Log1032(x float32) float32 {
+	return float32(finishLog(float64(x), roughLog2(float64(x))*(math.Ln2/math.Ln10)))
+}
+
+// Log1p32 is Log1p for float32. It computes in float64, and its largest measured error is 0.51 ulp.
+func Log1p32(x float32) float32 {
+	result := float32(roughLog(1 + float64(x)))
+	if Abs32(x) < 0x1p-25 {
+		result = x
+	}
+	return result
+}
+
+// roughLog2 needs a positive, normal x.
+func roughLog2(x float64) float64 {
+	k, f := splitLog(x)
+	s := f / (2 + f)
+	return math.FMA(s, log2Poly(s*s), k)
+}
+
+func roughLog(x float64) float64 { return finishLog(x, roughLog2(x)*math.Ln2) }

@@ -6,8 +6,7 @@ import "math"
 func Pow(x, y float64) float64 {
 	hi, lo := logFine(math.Abs(x))
 	t, tLo := multiply(y, hi)
-	rounded, r, rLo := reduceExp(t)
-	result := finishExp(t, expNearZero(r, rLo+math.FMA(y, lo, tLo)), rounded)
+	result := expOfParts(t, math.FMA(y, lo, tLo))
 	if unusualPow(x, y) {
 		result = specialPow(x, y, result)
 	}
@@ -18,14 +17,7 @@ func Pow(x, y float64) float64 {
 // error is 0.54 ulp.
 func Pow32(x, y float32) float32 {
 	base, exponent := float64(x), float64(y)
-	k, f := splitLog(math.Abs(base))
-	s := f / (2 + f)
-	t := float64(exponent * math.FMA(s, log2Poly(s*s), k))
-	if math.Abs(t) > 200 { // far outside float32 either way
-		t = flip(200, math.Float64bits(t))
-	}
-	rounded := t + rounder
-	result := scale(exp2Poly(t-(rounded-rounder)), rounded)
+	result := roughExp2(float64(exponent * roughLog2(math.Abs(base))))
 	if unusualPow(base, exponent) {
 		result = specialPow(base, exponent, result)
 	}
@@ -34,7 +26,7 @@ func Pow32(x, y float32) float32 {
 
 // unusualPow reports whether x is not positive and finite, or y is not finite.
 func unusualPow(x, y float64) bool {
-	return math.Float64bits(x)-1 >= infBits-1 || math.Float64bits(y)&infBits == infBits
+	return notPositiveAndFinite(x) || math.Float64bits(y)&infBits == infBits
 }
 
 // specialPow returns x to the power y, given |x| to the power y if both are finite

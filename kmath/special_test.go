@@ -33,9 +33,14 @@ func agree(t *testing.T, want, got, tolerance float64, call ...any) {
 
 func TestSpecialValues(t *testing.T) {
 	for _, fn := range functions {
-		for _, x := range bothSigns(0, 1, 0x1p-100, 800, 0x1p100, math.MaxFloat32, math.Inf(1), math.NaN()) {
+		for _, x := range bothSigns(0, 1, 2, 0x1p-100, 800, 0x1p100, math.MaxFloat32, math.Inf(1), math.NaN()) {
 			agree(t, fn.std(x), fn.f(x), 1e-14, fn.name, x)
 			agree(t, float64(float32(fn.std(x))), float64(fn.f32(float32(x))), 2e-7, fn.name+"32", x)
+		}
+	}
+	for _, fn := range functions {
+		for _, x := range bothSigns(1e200, math.MaxFloat64) {
+			agree(t, fn.std(x), fn.f(x), 1e-14, fn.name, x)
 		}
 	}
 	assert.Equal(t, math.SmallestNonzeroFloat64, kmath.Exp(-745.13))
@@ -56,6 +61,59 @@ func TestSpecialValuesOfPow(t *testing.T) {
 	assert.Equal(t, -1.0, kmath.Pow(-1, 1<<53-1))
 	assert.Equal(t, 1.0, kmath.Pow(-1, math.MaxFloat64))
 	assert.Equal(t, math.Inf(1), kmath.Pow(10, math.MaxFloat64))
+}
+
+func TestSpecialValuesOfPairs(t *testing.T) {
+	values := bothSigns(0, 0x1p-140, 1, 3, 0x1p127, math.Inf(1), math.NaN())
+	for _, fn := range pairs {
+		for _, x := range values {
+			for _, y := range values {
+				want := fn.std(x, y)
+				agree(t, want, fn.f(x, y), 1e-15, fn.name, x, y)
+				agree(t, float64(float32(want)), float64(fn.f32(float32(x), float32(y))), 2e-7, fn.name+"32", x, y)
+			}
+		}
+	}
+}
+
+func TestSincosGivesTheBitsOfSinAndCos(t *testing.T) {
+	r, xs := rand.New(rand.NewPCG(1, 2)), bothSigns(0, math.Inf(1), math.NaN())
+	for i := range 3000 {
+		xs = append(xs, signed(angles[i%len(angles)])(r))
+	}
+	for _, x := range xs {
+		sin, cos := kmath.Sincos(x)
+		assert.True(t, same(sin, kmath.Sin(x)) && same(cos, kmath.Cos(x)), "%v", x)
+	}
+}
+
+func TestSignOfLgamma(t *testing.T) {
+	for _, x := range bothSigns(0, 0x1p-149, 0.5, 1, 1.5, 2, 2.5, 9.5, 10, 10.5, 11.5, 1e6+0.5, 1e6+1.5, 0x1p60, math.Inf(1), math.NaN()) {
+		_, want := math.Lgamma(x)
+		_, got := kmath.Lgamma(x)
+		_, got32 := kmath.Lgamma32(float32(x))
+		assert.Equal(t, [2]int{want, want}, [2]int{got, got32}, "%v", x)
+	}
+}
+
+func TestWholeResultsAreExact(t *testing.T) {
+	for e := -1074; e < 1024; e++ {
+		assert.Equal(t, math.Ldexp(1, e), kmath.Exp2(float64(e)))
+		assert.Equal(t, float64(e), kmath.Log2(math.Ldexp(1, e)))
+		if e >= -149 && e < 128 {
+			assert.Equal(t, float32(math.Ldexp(1, e)), kmath.Exp232(float32(e)))
+			assert.Equal(t, float32(e), kmath.Log232(float32(math.Ldexp(1, e))))
+		}
+	}
+	for n, factorial := 1.0, 1.0; n <= 23; n, factorial = n+1, factorial*n {
+		assert.Equal(t, factorial, kmath.Gamma(n))
+		assert.Equal(t, n-1, kmath.Log10(math.Pow10(int(n-1))))
+	}
+	for n := -255.0; n < 256; n++ {
+		assert.Equal(t, n, kmath.Cbrt(n*n*n))
+		assert.Equal(t, float32(n), kmath.Cbrt32(float32(n*n*n)))
+		assert.Equal(t, 5*math.Abs(n), kmath.Hypot(3*n, 4*n))
+	}
 }
 
 func TestExactPowersAreExact(t *testing.T) {
@@ -98,7 +156,10 @@ func TestSameBitsOnEveryMachine(t *testing.T) {
 		}
 		x, y := binades(-3, 3)(r), between(-300, 300)(r)
 		add(kmath.Pow(x, y), float64(kmath.Pow32(float32(x), float32(y/8))))
+		for _, fn := range pairs {
+			add(fn.f(x, y), float64(fn.f32(float32(x), float32(y))))
+		}
 		add(kmath.Normal2(1, 2, uint64(i)))
 	}
-	assert.Equal(t, uint64(0x2cb92cea28a4aef7), digest.Sum64())
+	assert.Equal(t, uint64(0x901e90c064a663b5), digest.Sum64())
 }

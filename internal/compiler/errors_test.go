@@ -24,7 +24,10 @@ import ("fmt"; "math"; "math/cmplx"; "math/rand/v2"; "os"; "slices"; "sync/atomi
 @
 func statements(i int, a []float64) {
 	a[i] = math.Exp(a[i]) // want use kmath.Exp
-	a[i] = math.Atan(a[i]) // want not one of the exact functions
+	a[i] = math.Atan2(a[i], 1) // want use kmath.Atan2, or kmath.Atan232 for a float32
+	a[i], _ = math.Lgamma(a[i]) // want use kmath.Lgamma
+	a[i] = math.Pow10(i) // want use kmath.Pow(10, float64(n))
+	a[i] = math.J0(a[i]) // want not one of the exact functions
 	a[i] = rand.Float64() // want Philox
 	fmt.Println(i) // want only math, math/bits, math/cmplx and parts of
 	go helper(i) // want go statement

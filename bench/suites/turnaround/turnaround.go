@@ -28,9 +28,9 @@ var Suite = harness.Suite{Name: "turnaround", Cases: []harness.Case{
 	{Name: "comment", Run: comment},
 	{Name: "size", Run: size},
 	{Name: "kernels", Run: growth(50, manyKernels)},
-	{Name: "branches", Run: growth(200, branches("if a[i] > %d {\ns += a[i+%[1]d]\n}\n"))},
-	{Name: "else-ifs", Run: growth(200, branches("if a[i] < %d {\ns = s*%[1]d + a[i]\n} else "))},
-	{Name: "exits", Run: growth(200, branches("if s += a[i]; s < %d {\nout[i] = %[1]d\nreturn\n}\n"))},
+	{Name: "branches", Run: growth(800, branches("if a[i] > %d {\ns += a[i+%[1]d]\n}\n"))},
+	{Name: "else-ifs", Run: growth(800, branches("if a[i] < %d {\ns = s*%[1]d + a[i]\n} else "))},
+	{Name: "exits", Run: growth(800, branches("if s += a[i]; s < %d {\nout[i] = %[1]d\nreturn\n}\n"))},
 }}
 
 // built returns a module in which the ten kernels have been built.

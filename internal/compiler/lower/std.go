@@ -29,6 +29,10 @@ const badQuotient = "division by zero or quotient overflow"
 
 const kmath = "github.com/troika/troika/kmath"
 
+// inKmath lists the functions of package math that kmath replaces.
+var inKmath = strings.Fields(`Exp Exp2 Expm1 Log Log2 Log10 Log1p Pow Cbrt Hypot Sin Cos Sincos Tan Asin Acos Atan Atan2
+	Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Gamma Lgamma`)
+
 // standard returns what stands in for a function of the standard library.
 func (l *lowerer) standard(decl load.Decl, e ast.Expr) load.Decl {
 	path, name := decl.Pkg.Path, decl.Name
@@ -42,8 +46,10 @@ func (l *lowerer) standard(decl load.Decl, e ast.Expr) load.Decl {
 	switch {
 	case path == "math/cmplx":
 		l.refuseComplexFunction(name, e.Pos())
-	case path == "math" && slices.Contains([]string{"Exp", "Log", "Sin", "Cos", "Pow", "Tanh", "Erf"}, name):
-		l.fail(e.Pos(), "math.%s gives different bits on different processors; use kmath.%[1]s from %s", name, kmath)
+	case path == "math" && slices.Contains(inKmath, name):
+		l.fail(e.Pos(), "math.%s gives different bits on different processors; use kmath.%[1]s, or kmath.%[1]s32 for a float32, from %s", name, kmath)
+	case path == "math" && name == "Pow10":
+		l.fail(e.Pos(), "math.Pow10 cannot run in a kernel; use kmath.Pow(10, float64(n)) from %s", kmath)
 	case path == "math":
 		l.fail(e.Pos(), "math.%s is not one of the exact functions that kernels may call; build it from those, or from %s", name, kmath)
 	case path == "slices" && name == "SortFunc", path == "sort" && strings.HasPrefix(name, "Slice"):

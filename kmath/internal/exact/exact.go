@@ -30,6 +30,12 @@ func Mul(x, y *big.Float) *big.Float { return new(big.Float).Mul(x, y) }
 // Quo returns x/y.
 func Quo(x, y *big.Float) *big.Float { return new(big.Float).Quo(x, y) }
 
+// Neg returns -x.
+func Neg(x *big.Float) *big.Float { return new(big.Float).Neg(x) }
+
+// Abs returns the absolute value of x.
+func Abs(x *big.Float) *big.Float { return new(big.Float).Abs(x) }
+
 // Sqrt returns the square root of x.
 func Sqrt(x *big.Float) *big.Float { return new(big.Float).Sqrt(x) }
 
@@ -66,7 +72,7 @@ func oddPowers(x, z *big.Float) *big.Float {
 var Pi = sync.OnceValue(func() *big.Float {
 	acot := func(n float64) *big.Float {
 		x := Quo(New(1).SetPrec(widePrec), New(n))
-		return oddPowers(x, Mul(x, new(big.Float).Neg(x)))
+		return oddPowers(x, Mul(x, Neg(x)))
 	}
 	return Sub(Ldexp(acot(5), 4), Ldexp(acot(239), 2))
 })
@@ -98,35 +104,36 @@ func expm1(x *big.Float) *big.Float {
 // Pow returns a positive x to the power y.
 func Pow(x, y *big.Float) *big.Float { return Exp(Mul(y, Log(x))) }
 
-// Tanh returns the hyperbolic tangent of x.
-func Tanh(x *big.Float) *big.Float {
-	var n *big.Float
+// Expm1 returns exp(x) - 1.
+func Expm1(x *big.Float) *big.Float {
 	if x.MantExp(nil) < 0 {
-		n = expm1(Ldexp(x, 1))
-	} else {
-		n = Sub(Exp(Ldexp(x, 1)), New(1))
+		return expm1(x)
 	}
-	return Quo(n, Add(n, New(2)))
+	return Sub(Exp(x), New(1))
 }
 
-// Sin returns the sine of x.
-func Sin(x *big.Float) *big.Float {
-	turns, _ := Quo(x, Pi()).Int(nil)
-	r := Sub(x, Mul(new(big.Float).SetInt(turns), Pi())).SetPrec(Prec)
-	if turns.Bit(0) == 1 {
-		r.Neg(r)
+// Exp2 returns 2 to the power x.
+func Exp2(x *big.Float) *big.Float { return Exp(Mul(x, Ln2())) }
+
+// Log1p returns the natural logarithm of 1+x.
+func Log1p(x *big.Float) *big.Float {
+	if x.MantExp(nil) > -2 {
+		return Log(Add(x, New(1)))
 	}
-	return series(r, Mul(r, r), func(n int64) (int64, int64) { return -1, 2 * n * (2*n + 1) })
+	s := Quo(x, Add(x, New(2)))
+	return Ldexp(oddPowers(s, Mul(s, s)), 1)
 }
 
-// Cos returns the cosine of x.
-func Cos(x *big.Float) *big.Float { return Sin(Add(x, Ldexp(Pi(), -1))) }
+// Log2 returns the binary logarithm of a positive x.
+func Log2(x *big.Float) *big.Float { return Quo(Log(x), Ln2()) }
 
-var rootPi = sync.OnceValue(func() *big.Float { return Sqrt(New(0).Set(Pi())) })
+var ln10 = sync.OnceValue(func() *big.Float { return Log(New(10)) })
 
-// Erf returns the error function of x. Its time grows as x².
-func Erf(x *big.Float) *big.Float {
-	z := Mul(x, x)
-	sum := series(x, z, func(n int64) (int64, int64) { return 2, 2*n + 1 })
-	return Quo(Ldexp(sum, 1), Mul(rootPi(), Exp(z)))
-}
+// Log10 returns the decimal logarithm of a positive x.
+func Log10(x *big.Float) *big.Float { return Quo(Log(x), ln10()) }
+
+// Cbrt returns the cube root of a positive x.
+func Cbrt(x *big.Float) *big.Float { return Exp(Quo(Log(x), New(3))) }
+
+// Hypot returns the square root of x² + y².
+func Hypot(x, y *big.Float) *big.Float { return Sqrt(Add(Mul(x, x), Mul(y, y))) }

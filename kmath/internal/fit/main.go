@@ -22,6 +22,11 @@ func main() {
 	writeParts(&out, "ln 2", exact.Ln2(), "ln2Hi", "ln2Lo")
 	writeParts(&out, "π/2", exact.Ldexp(exact.Pi(), -1), "halfPiHi", "halfPiMid", "halfPiLo")
 	writeParts(&out, "2/3", exact.Quo(exact.New(2), exact.New(3)), "twoThirdsHi", "twoThirdsLo")
+	writeParts(&out, "1 / ln 2", exact.Quo(one, exact.Ln2()), "log2EHi", "log2ELo")
+	writeParts(&out, "1 / ln 10", exact.Log10(exact.Exp(one)), "log10EHi", "log10ELo")
+	writeParts(&out, "log √(2π) - ½", exact.Sub(exact.LogRootTwoPi(), exact.New(0.5)), "stirlingHi", "stirlingLo")
+	writeParts(&out, "The coefficient of x in log Γ(2+x)", lgammaLinear, "lgammaLinearHi", "lgammaLinearLo")
+	writeParts(&out, "The coefficient of x² in log Γ(2+x)", lgammaSquare, "lgammaSquareHi", "lgammaSquareLo")
 	writeTwoOverPi(&out)
 	for _, p := range polynomials {
 		writePolynomial(&out, p)

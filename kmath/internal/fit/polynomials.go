@@ -10,6 +10,7 @@ import (
 // The ranges that the reductions in kmath leave, with a margin.
 const (
 	expRange   = 0.3467 // ln 2 / 2
+	expSquared = 0.1203
 	atanhRange = 0.0295 // ((√2-1)/(√2+1))²
 	octant     = 0.617  // (π/4)²
 	quadrant   = 2.468  // (π/2)²
@@ -18,7 +19,9 @@ const (
 var polynomials = []polynomial{
 	{"expPoly", "(exp(x) - 1 - x) / x²", 64, 11, -expRange, expRange, expTail, math.Abs},
 	{"expPoly32", "(exp(x) - 1 - x) / x²", 32, 5, -expRange, expRange, expTail, power(2)},
-	{"exp2Poly", "2^x", 64, 7, -0.5, 0.5, exp2, power(0)},
+	{"expm1Poly", "(exp(x) - 1 - x - x²/2) / x³", 64, 10, -expRange, expRange, expm1Tail, power(2)},
+	{"exp2Poly", "2^x", 64, 7, -0.5, 0.5, exact.Exp2, power(0)},
+	{"exp2m1Poly", "(2^x - 1) / x", 64, 7, -0.5, 0.5, exp2Slope, power(0)},
 	{"logPoly", "(2 atanh(s) - 2s) / s³, where x = s²,", 64, 7, 0, atanhRange, atanhTail, power(1)},
 	{"logPoly32", "(2 atanh(s) - 2s) / s³, where x = s²,", 32, 3, 0, atanhRange, atanhTail, power(1)},
 	{"logFinePoly", "(2 atanh(s) - 2s - 2s³/3) / s⁵, where x = s²,", 64, 8, 0, atanhRange, atanhFineTail, power(2)},
@@ -26,11 +29,25 @@ var polynomials = []polynomial{
 	{"sinPoly", "(sin(r) - r) / r³, where x = r²,", 64, 6, 0, octant, oddTail(exact.Sin), power(1)},
 	{"cosPoly", "(cos(r) - 1 + r²/2) / r⁴, where x = r²,", 64, 6, 0, octant, cosTail, power(2)},
 	{"sinWidePoly", "(sin(r) - r) / r³, where x = r²,", 64, 4, 0, quadrant, oddTail(exact.Sin), power(1)},
+	{"atanPoly", "(atan(r) - r) / r³, where x = r²,", 64, 12, 0, 0.25, oddTail(exact.Atan), power(1)},
+	{"atanWidePoly", "(atan(r) - r) / r³, where x = r²,", 64, 9, 0, 1, oddTail(exact.Atan), power(1)},
+	{"asinPoly", "(asin(r) - r) / r³, where x = r²,", 64, 13, 0, 0.25, oddTail(exact.Asin), power(1)},
+	{"asinRoughPoly", "(asin(r) - r) / r³, where x = r²,", 64, 5, 0, 0.25, oddTail(exact.Asin), power(1)},
+	{"sinhPoly", "(sinh(r) - r) / r³, where x = r²,", 64, 5, 0, expSquared, oddTail(exact.Sinh), power(1)},
+	{"coshPoly", "(cosh(r) - 1) / r², where x = r²,", 64, 5, 0, expSquared, coshTail, power(1)},
+	{"cbrtPoly", "1 / ∛x", 64, 7, 0.89, 1.11, inverseCbrt, power(0)},
 	{"tanhPoly32", "(tanh(r) - r) / r³ + 1/4, where x = r²,", 32, 8, 0, 1, tanhTail, power(1)},
 	{"erfPoly", "erf(r)/r - 1, where x = r²,", 64, 13, 0, 1, erfTail, power(0)},
 	{"erfPoly32", "erf(r)/r - 1, where x = r²,", 32, 7, 0, 0.875 * 0.875, erfTail, power(0)},
 	{"erfcPoly", "log(4 erfc(1 + x))", 64, 18, 0, 5, logErfc(1), erfcWeight(1, 1e-15)},
 	{"erfcPoly32", "log(4 erfc(0.875 + x))", 32, 8, 0, 3.125, logErfc(0.875), erfcWeight(0.875, 1e-7)},
+	{"erfcFinePoly", "13/8 (a + ½) exp(a²) erfc(a) - 1, where x = (a-4) / (a+4),", 64, 22, -0.73, 0.75, erfcFineTail, power(0)},
+	{"erfcRoughPoly", "exp(a²) erfc(a) / x, where x = 3 / (a+3),", 64, 11, 0.22, 1, erfcRoughFactor, power(-1)},
+	{"gammaPoly", "(Γ(2+x) - 1) / x", 64, 18, -0.5, 0.5, gammaSlope, math.Abs},
+	{"lgammaPoly", "log Γ(2+x), less its terms in x and x², over x³", 64, 16, -0.5, 0.5, lgammaTail, power(2)},
+	{"lgammaRoughPoly", "log Γ(2+x) / x", 64, 10, -0.5, 0.5, lgammaSlope, power(0)},
+	{"stirlingRoughPoly", "what stirlingPoly does,", 64, 4, 0, 0.16, stirlingTail, math.Sqrt},
+	{"stirlingPoly", "a times the error of Stirling's formula for log Γ(a), where x = 1/a²,", 64, 13, 0, 0.16, stirlingTail, math.Sqrt},
 }
 
 var one = exact.New(1)
@@ -43,7 +60,9 @@ func expTail(x *big.Float) *big.Float {
 	return exact.Quo(exact.Sub(exact.Exp(x), exact.Add(one, x)), exact.Mul(x, x))
 }
 
-func exp2(x *big.Float) *big.Float { return exact.Exp(exact.Mul(x, exact.Ln2())) }
+func expm1Tail(x *big.Float) *big.Float { return exact.Quo(exact.Sub(expTail(x), exact.New(0.5)), x) }
+
+func exp2Slope(x *big.Float) *big.Float { return exact.Quo(exact.Sub(exact.Exp2(x), one), x) }
 
 // atanhRatio returns 2 atanh(s) / s for s = √z.
 func atanhRatio(z *big.Float) *big.Float {
@@ -87,4 +106,45 @@ func logErfc(from float64) func(*big.Float) *big.Float {
 // while it is small.
 func erfcWeight(from, floor float64) func(float64) float64 {
 	return func(x float64) float64 { return max(math.Erfc(from+x), floor) }
+}
+
+func coshTail(z *big.Float) *big.Float {
+	return exact.Quo(exact.Sub(exact.Cosh(exact.Sqrt(z)), one), z)
+}
+
+func inverseCbrt(x *big.Float) *big.Float { return exact.Quo(one, exact.Cbrt(x)) }
+
+// scaledErfc returns exp(a²) erfc(a).
+func scaledErfc(a *big.Float) *big.Float { return exact.Mul(exact.Exp(exact.Mul(a, a)), exact.Erfc(a)) }
+
+func erfcFineTail(x *big.Float) *big.Float {
+	a := exact.Mul(exact.New(4), exact.Quo(exact.Add(one, x), exact.Sub(one, x)))
+	return exact.Sub(exact.Mul(exact.Mul(exact.New(13.0/8), exact.Add(a, exact.New(0.5))), scaledErfc(a)), one)
+}
+
+func erfcRoughFactor(x *big.Float) *big.Float {
+	return exact.Quo(scaledErfc(exact.Sub(exact.Quo(exact.New(3), x), exact.New(3))), x)
+}
+
+func gammaSlope(x *big.Float) *big.Float {
+	return exact.Quo(exact.Sub(exact.Gamma(exact.Add(x, exact.New(2))), one), x)
+}
+
+func lgammaSlope(x *big.Float) *big.Float {
+	return exact.Quo(exact.Lgamma(exact.Add(x, exact.New(2))), x)
+}
+
+// The first two coefficients in the series of log Γ(2+x): 1 - γ, as a difference quotient, and (π²/6 - 1)/2.
+var (
+	lgammaLinear = lgammaSlope(exact.New(0x1p-88))
+	lgammaSquare = exact.Sub(exact.Quo(exact.Mul(exact.Pi(), exact.Pi()), exact.New(12)), exact.New(0.5))
+)
+
+func lgammaTail(x *big.Float) *big.Float {
+	return exact.Quo(exact.Sub(exact.Quo(exact.Sub(lgammaSlope(x), lgammaLinear), x), lgammaSquare), x)
+}
+
+func stirlingTail(z *big.Float) *big.Float {
+	a := exact.Quo(one, exact.Sqrt(z))
+	return exact.Mul(a, exact.Sub(exact.Lgamma(a), exact.Stirling(a)))
 }

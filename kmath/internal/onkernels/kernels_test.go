@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // arguments returns pairs of special values, then runs of usual ones that fill
 // whole vectors, then a mixture of both with arbitrary bit patterns.
-func arguments[T float32 | float64](fromBits func(uint64) T) (x, y []T) {
+func arguments[T float32 | float64]() (x, y []T) {
 	var special []T
 	for _, v := range []float64{0, 0x1p-1070, 0x1p-140, 0.5, 0.875, 1, 2, 3, 88, 100, 709, 740, 0x1p32, math.Inf(1), math.NaN()} {
 		special = append(special, T(v), T(-v))
@@ -29,8 +29,8 @@ func arguments[T float32 | float64](fromBits func(uint64) T) (x, y []T) {
 		x, y = append(x, T(8*r.Float64())), append(y, T(10*r.NormFloat64()))
 	}
 	for range 2001 {
-		x = append(x, fromBits(r.Uint64()), T(300*r.NormFloat64()))
-		y = append(y, T(r.NormFloat64()), T(r.IntN(9)-4))
+		x = append(x, T(math.Float64frombits(r.Uint64())), T(math.Float32frombits(r.Uint32())), T(300*r.NormFloat64()), T(r.NormFloat64()))
+		y = append(y, T(math.Float64frombits(r.Uint64())), T(r.NormFloat64()), T(r.IntN(9)-4), T(r.NormFloat64()))
 	}
 	return x, y
 }
@@ -62,6 +62,19 @@ func compare[T float32 | float64](t *testing.T, rt *hybrid.Runtime, outputs, n i
 	}
 }
 
+// check compares a kernel of up to ten functions with its plain Go.
+func check[T float32 | float64](t *testing.T, rt *hybrid.Runtime, name string,
+	plain func(i int, out [][]T, x, y []T), over func(box hybrid.Box1, out, x, y *hybrid.Array[T]) hybrid.Call,
+) {
+	t.Run(name, func(t *testing.T) {
+		x, y := arguments[T]()
+		compare(t, rt, 10, len(x), func(i int, out [][]T) { plain(i, out, x, y) },
+			func(box hybrid.Box1, out *hybrid.Array[T]) hybrid.Call {
+				return over(box, out, array(t, rt, x), array(t, rt, y))
+			})
+	})
+}
+
 func TestKernelsGiveTheBitsOfPlainGo(t *testing.T) {
 	for _, device := range []string{"cpu", "opencl", "cuda"} {
 		t.Run(device, func(t *testing.T) {
@@ -74,20 +87,14 @@ func TestKernelsGiveTheBitsOfPlainGo(t *testing.T) {
 			require.NoError(t, err)
 			defer rt.Close()
 
-			t.Run("float64", func(t *testing.T) {
-				x, y := arguments(math.Float64frombits)
-				compare(t, rt, 7, len(x), func(i int, out [][]float64) { double(i, out, x, y) },
-					func(box hybrid.Box1, out *hybrid.Array[float64]) hybrid.Call {
-						return doubleOver(box, out, array(t, rt, x), array(t, rt, y))
-					})
-			})
-			t.Run("float32", func(t *testing.T) {
-				x, y := arguments(func(bits uint64) float32 { return math.Float32frombits(uint32(bits)) })
-				compare(t, rt, 8, len(x), func(i int, out [][]float32) { single(i, out, x, y) },
-					func(box hybrid.Box1, out *hybrid.Array[float32]) hybrid.Call {
-						return singleOver(box, out, array(t, rt, x), array(t, rt, y))
-					})
-			})
+			check(t, rt, "exponential", exponential, exponentialOver)
+			check(t, rt, "exponential32", exponential32, exponential32Over)
+			check(t, rt, "circular", circular, circularOver)
+			check(t, rt, "circular32", circular32, circular32Over)
+			check(t, rt, "hyperbolic", hyperbolic, hyperbolicOver)
+			check(t, rt, "hyperbolic32", hyperbolic32, hyperbolic32Over)
+			check(t, rt, "special", special, specialOver)
+			check(t, rt, "special32", special32, special32Over)
 			t.Run("random", func(t *testing.T) {
 				const seed = 0xfedcba9876543210
 				compare(t, rt, 5, 1003, func(i int, out [][]float64) { random(i, out, seed) },

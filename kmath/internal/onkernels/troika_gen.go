@@ -10,14 +10,44 @@ import (
 	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec"
 )
 
-// doubleOver returns a call of double on each point of box.
-func doubleOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], y *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troika_double, box, nil, []hybrid.Operand{out, x, y})
+// exponentialOver returns a call of exponential on each point of box.
+func exponentialOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], y *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_exponential, box, nil, []hybrid.Operand{out, x, y})
 }
 
-// singleOver returns a call of single on each point of box.
-func singleOver(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], y *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troika_single, box, nil, []hybrid.Operand{out, x, y})
+// exponential32Over returns a call of exponential32 on each point of box.
+func exponential32Over(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], y *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_exponential32, box, nil, []hybrid.Operand{out, x, y})
+}
+
+// circularOver returns a call of circular on each point of box.
+func circularOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], y *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_circular, box, nil, []hybrid.Operand{out, x, y})
+}
+
+// circular32Over returns a call of circular32 on each point of box.
+func circular32Over(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], y *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_circular32, box, nil, []hybrid.Operand{out, x, y})
+}
+
+// hyperbolicOver returns a call of hyperbolic on each point of box.
+func hyperbolicOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], unused *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_hyperbolic, box, nil, []hybrid.Operand{out, x, unused})
+}
+
+// hyperbolic32Over returns a call of hyperbolic32 on each point of box.
+func hyperbolic32Over(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], unused *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_hyperbolic32, box, nil, []hybrid.Operand{out, x, unused})
+}
+
+// specialOver returns a call of special on each point of box.
+func specialOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], unused *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_special, box, nil, []hybrid.Operand{out, x, unused})
+}
+
+// special32Over returns a call of special32 on each point of box.
+func special32Over(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], unused *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_special32, box, nil, []hybrid.Operand{out, x, unused})
 }
 
 // randomOver returns a call of random on each point of box.
@@ -27,11 +57,23 @@ func randomOver(box hybrid.Box1, out *hybrid.Array[float64], seed uint64) hybrid
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_double = abi.Link(troikavec.Kernels[0], abi.Linked{Func: double, Places: "kernels.go:11/kernels.go:12/kernels.go:13/kernels.go:14/kernels.go:15/kernels.go:16/kernels.go:17"})
-	troika_single = abi.Link(troikavec.Kernels[1], abi.Linked{Func: single, Places: "kernels.go:22/kernels.go:23/kernels.go:24/kernels.go:25/kernels.go:26/kernels.go:27/kernels.go:28/kernels.go:29"})
-	troika_random = abi.Link(troikavec.Kernels[2], abi.Linked{Func: random, Places: "kernels.go:34/kernels.go:35/kernels.go:36/kernels.go:37"})
+	troika_exponential   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: exponential, Places: "kernels.go:11/kernels.go:12/kernels.go:13/kernels.go:14/kernels.go:15/kernels.go:16/kernels.go:17/kernels.go:18/kernels.go:19/kernels.go:20"})
+	troika_exponential32 = abi.Link(troikavec.Kernels[1], abi.Linked{Func: exponential32, Places: "kernels.go:25/kernels.go:26/kernels.go:27/kernels.go:28/kernels.go:29/kernels.go:30/kernels.go:31/kernels.go:32/kernels.go:33/kernels.go:34"})
+	troika_circular      = abi.Link(troikavec.Kernels[2], abi.Linked{Func: circular, Places: "kernels.go:39/kernels.go:40/kernels.go:41/kernels.go:42/kernels.go:43/kernels.go:44/kernels.go:45/kernels.go:46"})
+	troika_circular32    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: circular32, Places: "kernels.go:51/kernels.go:52/kernels.go:53/kernels.go:54/kernels.go:55/kernels.go:56/kernels.go:57/kernels.go:58"})
+	troika_hyperbolic    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: hyperbolic, Places: "kernels.go:63/kernels.go:64/kernels.go:65/kernels.go:66/kernels.go:67/kernels.go:68"})
+	troika_hyperbolic32  = abi.Link(troikavec.Kernels[5], abi.Linked{Func: hyperbolic32, Places: "kernels.go:73/kernels.go:74/kernels.go:75/kernels.go:76/kernels.go:77/kernels.go:78"})
+	troika_special       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: special, Places: "kernels.go:83/kernels.go:84/kernels.go:85/kernels.go:86/kernels.go:87"})
+	troika_special32     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: special32, Places: "kernels.go:92/kernels.go:93/kernels.go:94/kernels.go:95/kernels.go:96/kernels.go:97"})
+	troika_random        = abi.Link(troikavec.Kernels[8], abi.Linked{Func: random, Places: "kernels.go:102/kernels.go:103/kernels.go:104/kernels.go:105"})
 
-	_ func(i int, out [][]float64, x []float64, y []float64) = double
-	_ func(i int, out [][]float32, x []float32, y []float32) = single
+	_ func(i int, out [][]float64, x []float64, y []float64) = exponential
+	_ func(i int, out [][]float32, x []float32, y []float32) = exponential32
+	_ func(i int, out [][]float64, x []float64, y []float64) = circular
+	_ func(i int, out [][]float32, x []float32, y []float32) = circular32
+	_ func(i int, out [][]float64, x []float64, _ []float64) = hyperbolic
+	_ func(i int, out [][]float32, x []float32, _ []float32) = hyperbolic32
+	_ func(i int, out [][]float64, x []float64, _ []float64) = special
+	_ func(i int, out [][]float32, x []float32, _ []float32) = special32
 	_ func(i int, out [][]float64, seed uint64)              = random
 )

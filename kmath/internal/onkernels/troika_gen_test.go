@@ -10,8 +10,14 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "double", Func: double, Uses: troika_double.Origin.Uses},
-		{Name: "single", Func: single, Uses: troika_single.Origin.Uses},
+		{Name: "exponential", Func: exponential, Uses: troika_exponential.Origin.Uses},
+		{Name: "exponential32", Func: exponential32, Uses: troika_exponential32.Origin.Uses},
+		{Name: "circular", Func: circular, Uses: troika_circular.Origin.Uses},
+		{Name: "circular32", Func: circular32, Uses: troika_circular32.Origin.Uses},
+		{Name: "hyperbolic", Func: hyperbolic, Uses: troika_hyperbolic.Origin.Uses},
+		{Name: "hyperbolic32", Func: hyperbolic32, Uses: troika_hyperbolic32.Origin.Uses},
+		{Name: "special", Func: special, Uses: troika_special.Origin.Uses},
+		{Name: "special32", Func: special32, Uses: troika_special32.Origin.Uses},
 		{Name: "random", Func: random, Uses: troika_random.Origin.Uses},
 	})
 }

@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "path", Hash: "65111a6bc6b4b48e9a5193fb3e1cadb2", Rank: 1, ScalarBytes: 56, Needs: 1, Cost: 23027, Work: abi.WorkByArguments, Pointers: []abi.Pointer{{Name: "batch", Offset: 48, Size: 8}},
+	Name: "path", Hash: "3a27a52e7557ee3cadaa2d85b73b4bed", Rank: 1, ScalarBytes: 56, Needs: 1, Cost: 23027, Work: abi.WorkByArguments, Pointers: []abi.Pointer{{Name: "batch", Offset: 48, Size: 8}},
 	Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}},
 	Flops:   []abi.Flops{{Count: 14}, {Count: 159, Trips: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}}}, Faultless: true, Origin: &origin0,
 	Go: run0,
@@ -159,164 +159,166 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 		tk_u64 v121 = (tk_u64)(tk_shr_u64(v95, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
 		tk_f64 v122 = (tk_frombits_f64(v121) - 0x1p+00);
 		tk_f64 v123_r = tk_mul_f64((v122 - 0x1p-01), 0x1.921fb54442d18p+00);
-		tk_f64 v124 = tk_mul_f64(v123_r, v123_r);
-		tk_f64 v125 = tk_mul_f64((-0x1p-01), v123_r);
-		tk_f64 v126_lead = tk_fma_f64(v125, v123_r, 0x1p+00);
-		tk_f64 v127 = (0x1p+00 - v126_lead);
-		tk_f64 v128_leadLo = tk_fma_f64(v125, v123_r, v127);
-		tk_f64 v129_p = tk_fma_f64(0x1.5d939308d73bfp-33, v124, (-0x1.ae5e68713d9c9p-26));
-		tk_f64 v130_p = tk_fma_f64(v129_p, v124, 0x1.71de357af5513p-19);
-		tk_f64 v131_p = tk_fma_f64(v130_p, v124, (-0x1.a01a019c16052p-13));
-		tk_f64 v132_p = tk_fma_f64(v131_p, v124, 0x1.111111110f8a6p-07);
-		tk_f64 v133_p = tk_fma_f64(v132_p, v124, (-0x1.5555555555549p-03));
-		tk_f64 v134 = tk_mul_f64(v124, v123_r);
-		tk_f64 v135 = tk_mul_f64(0x0p+00, v126_lead);
-		tk_f64 v136_sin = (v123_r + tk_fma_f64(v134, v133_p, v135));
-		tk_f64 v137_p = tk_fma_f64((-0x1.8fb1634415796p-37), v124, 0x1.1ee9f1b64d491p-29);
-		tk_f64 v138_p = tk_fma_f64(v137_p, v124, (-0x1.27e4f81346826p-22));
-		tk_f64 v139_p = tk_fma_f64(v138_p, v124, 0x1.a01a019cc0157p-16);
-		tk_f64 v140_p = tk_fma_f64(v139_p, v124, (-0x1.6c16c16c15224p-10));
-		tk_f64 v141_p = tk_fma_f64(v140_p, v124, 0x1.555555555554cp-05);
-		tk_f64 v142 = tk_neg_f64(v123_r);
-		tk_f64 v143 = tk_mul_f64(v124, v124);
-		tk_f64 v144 = tk_fma_f64(v142, 0x0p+00, v128_leadLo);
-		tk_f64 v145_cos = (v126_lead + tk_fma_f64(v143, v141_p, v144));
-		tk_f64 v146_x = v136_sin;
-		tk_f64 v147_y = v145_cos;
+		tk_f64 v124_z = tk_mul_f64(v123_r, v123_r);
+		tk_f64 v125_a = tk_mul_f64((-0x1p-01), v123_r);
+		tk_f64 v126_sum = tk_fma_f64(v125_a, v123_r, 0x1p+00);
+		tk_f64 v127 = (0x1p+00 - v126_sum);
+		tk_f64 v128 = tk_fma_f64(v125_a, v123_r, v127);
+		tk_f64 v129_p = tk_fma_f64(0x1.5d939308d73bfp-33, v124_z, (-0x1.ae5e68713d9c9p-26));
+		tk_f64 v130_p = tk_fma_f64(v129_p, v124_z, 0x1.71de357af5513p-19);
+		tk_f64 v131_p = tk_fma_f64(v130_p, v124_z, (-0x1.a01a019c16052p-13));
+		tk_f64 v132_p = tk_fma_f64(v131_p, v124_z, 0x1.111111110f8a6p-07);
+		tk_f64 v133_p = tk_fma_f64(v132_p, v124_z, (-0x1.5555555555549p-03));
+		tk_f64 v134 = tk_mul_f64(v124_z, v123_r);
+		tk_f64 v135 = tk_mul_f64(0x0p+00, v126_sum);
+		tk_f64 v136_b = tk_fma_f64(v134, v133_p, v135);
+		tk_f64 v137_sum = (v123_r + v136_b);
+		tk_f64 v138_p = tk_fma_f64((-0x1.8fb1634415796p-37), v124_z, 0x1.1ee9f1b64d491p-29);
+		tk_f64 v139_p = tk_fma_f64(v138_p, v124_z, (-0x1.27e4f81346826p-22));
+		tk_f64 v140_p = tk_fma_f64(v139_p, v124_z, 0x1.a01a019cc0157p-16);
+		tk_f64 v141_p = tk_fma_f64(v140_p, v124_z, (-0x1.6c16c16c15224p-10));
+		tk_f64 v142_p = tk_fma_f64(v141_p, v124_z, 0x1.555555555554cp-05);
+		tk_f64 v143 = tk_neg_f64(v123_r);
+		tk_f64 v144 = tk_mul_f64(v124_z, v124_z);
+		tk_f64 v145 = tk_fma_f64(v143, 0x0p+00, v128);
+		tk_f64 v146_b = tk_fma_f64(v144, v142_p, v145);
+		tk_f64 v147_sum = (v126_sum + v146_b);
+		tk_f64 v148_x = v137_sum;
+		tk_f64 v149_y = v147_sum;
 		if (!((tk_u64)(v95 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-			tk_f64 v148 = v147_y;
-			tk_f64 v149 = v146_x;
-			v146_x = v148;
-			v147_y = v149;
+			tk_f64 v150 = v149_y;
+			tk_f64 v151 = v148_x;
+			v148_x = v150;
+			v149_y = v151;
 		}
-		tk_u64 v150_sign = tk_shl_u64(v95, (tk_u64)0x3eu);
-		tk_u64 v151 = (tk_u64)(tk_bits_f64(v120_radius) ^ (tk_u64)(v150_sign & (tk_u64)0x8000000000000000u));
-		tk_f64 v152 = tk_frombits_f64(v151);
-		tk_f64 v153 = tk_mul_f64(v152, v146_x);
-		tk_f64 v154 = tk_mul_f64(v152, v147_y);
-		tk_f64 v155_x = (v1 + tk_mul_f64(v2, v153));
-		tk_f64 v156_rounded = tk_fma_f64(v155_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-		tk_f64 v157_k = (v156_rounded - 0x1.8p+52);
-		tk_f64 v158 = tk_fma_f64(v157_k, (-0x1.62e42fefa39efp-01), v155_x);
-		tk_f64 v159 = tk_mul_f64(v157_k, (-0x1.abc9e3b39803fp-56));
-		tk_f64 v160_sum = (0x1p+00 + v158);
-		tk_f64 v161 = ((0x1p+00 - v160_sum) + v158);
-		tk_f64 v162_x = (v158 + v159);
-		tk_f64 v163 = tk_mul_f64(v162_x, v162_x);
-		tk_f64 v164_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v163, 0x1.27e4cb0c808f7p-22);
-		tk_f64 v165_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v163, 0x1.71ddf7ff256fp-19);
-		tk_f64 v166_p = tk_fma_f64(v164_p, v163, 0x1.a01a01add8e4bp-16);
-		tk_f64 v167_q = tk_fma_f64(v165_q, v163, 0x1.a01a01b008dc6p-13);
-		tk_f64 v168_p = tk_fma_f64(v166_p, v163, 0x1.6c16c16c14f5fp-10);
-		tk_f64 v169_q = tk_fma_f64(v167_q, v163, 0x1.111111110f64cp-07);
-		tk_f64 v170_p = tk_fma_f64(v168_p, v162_x, v169_q);
-		tk_f64 v171_p = tk_fma_f64(v170_p, v162_x, 0x1.5555555555558p-05);
-		tk_f64 v172_p = tk_fma_f64(v171_p, v162_x, 0x1.5555555555559p-03);
-		tk_f64 v173_p = tk_fma_f64(v172_p, v162_x, 0x1p-01);
-		tk_f64 v174 = tk_fma_f64(v163, v173_p, v159);
-		tk_f64 v175 = (v160_sum + (v161 + v174));
-		tk_u64 v176 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v156_rounded), (tk_u64)0x34u));
-		tk_f64 v177 = tk_frombits_f64(v176);
-		tk_f64 v178_result = v177;
-		if (!(tk_abs_f64(v155_x) < 0x1.62p+09)) {
-			tk_bool v179 = (v155_x > 0x1.63p+09);
-			if (v179) {
-				v178_result = tk_frombits_f64(0x7ff0000000000000u);
+		tk_u64 v152_sign = tk_shl_u64(v95, (tk_u64)0x3eu);
+		tk_u64 v153 = (tk_u64)(tk_bits_f64(v120_radius) ^ (tk_u64)(v152_sign & (tk_u64)0x8000000000000000u));
+		tk_f64 v154 = tk_frombits_f64(v153);
+		tk_f64 v155 = tk_mul_f64(v154, v148_x);
+		tk_f64 v156 = tk_mul_f64(v154, v149_y);
+		tk_f64 v157_x = (v1 + tk_mul_f64(v2, v155));
+		tk_f64 v158_rounded = tk_fma_f64(v157_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+		tk_f64 v159_k = (v158_rounded - 0x1.8p+52);
+		tk_f64 v160 = tk_fma_f64(v159_k, (-0x1.62e42fefa39efp-01), v157_x);
+		tk_f64 v161 = tk_mul_f64(v159_k, (-0x1.abc9e3b39803fp-56));
+		tk_f64 v162_sum = (0x1p+00 + v160);
+		tk_f64 v163 = ((0x1p+00 - v162_sum) + v160);
+		tk_f64 v164_x = (v160 + v161);
+		tk_f64 v165 = tk_mul_f64(v164_x, v164_x);
+		tk_f64 v166_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v165, 0x1.27e4cb0c808f7p-22);
+		tk_f64 v167_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v165, 0x1.71ddf7ff256fp-19);
+		tk_f64 v168_p = tk_fma_f64(v166_p, v165, 0x1.a01a01add8e4bp-16);
+		tk_f64 v169_q = tk_fma_f64(v167_q, v165, 0x1.a01a01b008dc6p-13);
+		tk_f64 v170_p = tk_fma_f64(v168_p, v165, 0x1.6c16c16c14f5fp-10);
+		tk_f64 v171_q = tk_fma_f64(v169_q, v165, 0x1.111111110f64cp-07);
+		tk_f64 v172_p = tk_fma_f64(v170_p, v164_x, v171_q);
+		tk_f64 v173_p = tk_fma_f64(v172_p, v164_x, 0x1.5555555555558p-05);
+		tk_f64 v174_p = tk_fma_f64(v173_p, v164_x, 0x1.5555555555559p-03);
+		tk_f64 v175_p = tk_fma_f64(v174_p, v164_x, 0x1p-01);
+		tk_f64 v176 = tk_fma_f64(v165, v175_p, v161);
+		tk_f64 v177 = (v162_sum + (v163 + v176));
+		tk_u64 v178 = tk_add_u64(tk_bits_f64(v177), tk_shl_u64(tk_bits_f64(v158_rounded), (tk_u64)0x34u));
+		tk_f64 v179 = tk_frombits_f64(v178);
+		tk_f64 v180_result = v179;
+		if (!(tk_abs_f64(v157_x) < 0x1.62p+09)) {
+			tk_bool v181 = (v157_x > 0x1.63p+09);
+			if (v181) {
+				v180_result = tk_frombits_f64(0x7ff0000000000000u);
 			} else {
-				tk_bool v180 = (v155_x > 0x0p+00);
-				if (v180) {
-					tk_f64 v181_rounded = (v156_rounded - 0x1p+06);
-					tk_u64 v182 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v181_rounded), (tk_u64)0x34u));
-					tk_f64 v183 = tk_frombits_f64(v182);
-					v178_result = tk_mul_f64(v183, 0x1p+64);
+				tk_bool v182 = (v157_x > 0x0p+00);
+				if (v182) {
+					tk_f64 v183_rounded = (v158_rounded - 0x1p+06);
+					tk_u64 v184 = tk_add_u64(tk_bits_f64(v177), tk_shl_u64(tk_bits_f64(v183_rounded), (tk_u64)0x34u));
+					tk_f64 v185 = tk_frombits_f64(v184);
+					v180_result = tk_mul_f64(v185, 0x1p+64);
 				} else {
-					tk_bool v184 = (v155_x < (-0x1.75p+09));
-					if (v184) {
-						v178_result = 0x0p+00;
+					tk_bool v186 = (v157_x < (-0x1.75p+09));
+					if (v186) {
+						v180_result = 0x0p+00;
 					} else {
-						tk_bool v185 = (v155_x < 0x0p+00);
-						if (v185) {
-							tk_f64 v186_rounded = (v156_rounded + 0x1p+06);
-							tk_u64 v187 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v186_rounded), (tk_u64)0x34u));
-							tk_f64 v188 = tk_frombits_f64(v187);
-							v178_result = tk_mul_f64(v188, 0x1p-64);
+						tk_bool v187 = (v157_x < 0x0p+00);
+						if (v187) {
+							tk_f64 v188_rounded = (v158_rounded + 0x1p+06);
+							tk_u64 v189 = tk_add_u64(tk_bits_f64(v177), tk_shl_u64(tk_bits_f64(v188_rounded), (tk_u64)0x34u));
+							tk_f64 v190 = tk_frombits_f64(v189);
+							v180_result = tk_mul_f64(v190, 0x1p-64);
 						} else {
-							v178_result = v155_x;
+							v180_result = v157_x;
 						}
 					}
 				}
 			}
 		}
-		tk_f64 v189 = v178_result;
-		v3_price = tk_mul_f64(v3_price, v189);
+		tk_f64 v191 = v180_result;
+		v3_price = tk_mul_f64(v3_price, v191);
 		v4_sum = (v4_sum + v3_price);
-		tk_f64 v190_x = (v1 + tk_mul_f64(v2, v154));
-		tk_f64 v191_rounded = tk_fma_f64(v190_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-		tk_f64 v192_k = (v191_rounded - 0x1.8p+52);
-		tk_f64 v193 = tk_fma_f64(v192_k, (-0x1.62e42fefa39efp-01), v190_x);
-		tk_f64 v194 = tk_mul_f64(v192_k, (-0x1.abc9e3b39803fp-56));
-		tk_f64 v195_sum = (0x1p+00 + v193);
-		tk_f64 v196 = ((0x1p+00 - v195_sum) + v193);
-		tk_f64 v197_x = (v193 + v194);
-		tk_f64 v198 = tk_mul_f64(v197_x, v197_x);
-		tk_f64 v199_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v198, 0x1.27e4cb0c808f7p-22);
-		tk_f64 v200_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v198, 0x1.71ddf7ff256fp-19);
-		tk_f64 v201_p = tk_fma_f64(v199_p, v198, 0x1.a01a01add8e4bp-16);
-		tk_f64 v202_q = tk_fma_f64(v200_q, v198, 0x1.a01a01b008dc6p-13);
-		tk_f64 v203_p = tk_fma_f64(v201_p, v198, 0x1.6c16c16c14f5fp-10);
-		tk_f64 v204_q = tk_fma_f64(v202_q, v198, 0x1.111111110f64cp-07);
-		tk_f64 v205_p = tk_fma_f64(v203_p, v197_x, v204_q);
-		tk_f64 v206_p = tk_fma_f64(v205_p, v197_x, 0x1.5555555555558p-05);
-		tk_f64 v207_p = tk_fma_f64(v206_p, v197_x, 0x1.5555555555559p-03);
-		tk_f64 v208_p = tk_fma_f64(v207_p, v197_x, 0x1p-01);
-		tk_f64 v209 = tk_fma_f64(v198, v208_p, v194);
-		tk_f64 v210 = (v195_sum + (v196 + v209));
-		tk_u64 v211 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v191_rounded), (tk_u64)0x34u));
-		tk_f64 v212 = tk_frombits_f64(v211);
-		tk_f64 v213_result = v212;
-		if (!(tk_abs_f64(v190_x) < 0x1.62p+09)) {
-			tk_bool v214 = (v190_x > 0x1.63p+09);
-			if (v214) {
-				v213_result = tk_frombits_f64(0x7ff0000000000000u);
+		tk_f64 v192_x = (v1 + tk_mul_f64(v2, v156));
+		tk_f64 v193_rounded = tk_fma_f64(v192_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+		tk_f64 v194_k = (v193_rounded - 0x1.8p+52);
+		tk_f64 v195 = tk_fma_f64(v194_k, (-0x1.62e42fefa39efp-01), v192_x);
+		tk_f64 v196 = tk_mul_f64(v194_k, (-0x1.abc9e3b39803fp-56));
+		tk_f64 v197_sum = (0x1p+00 + v195);
+		tk_f64 v198 = ((0x1p+00 - v197_sum) + v195);
+		tk_f64 v199_x = (v195 + v196);
+		tk_f64 v200 = tk_mul_f64(v199_x, v199_x);
+		tk_f64 v201_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v200, 0x1.27e4cb0c808f7p-22);
+		tk_f64 v202_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v200, 0x1.71ddf7ff256fp-19);
+		tk_f64 v203_p = tk_fma_f64(v201_p, v200, 0x1.a01a01add8e4bp-16);
+		tk_f64 v204_q = tk_fma_f64(v202_q, v200, 0x1.a01a01b008dc6p-13);
+		tk_f64 v205_p = tk_fma_f64(v203_p, v200, 0x1.6c16c16c14f5fp-10);
+		tk_f64 v206_q = tk_fma_f64(v204_q, v200, 0x1.111111110f64cp-07);
+		tk_f64 v207_p = tk_fma_f64(v205_p, v199_x, v206_q);
+		tk_f64 v208_p = tk_fma_f64(v207_p, v199_x, 0x1.5555555555558p-05);
+		tk_f64 v209_p = tk_fma_f64(v208_p, v199_x, 0x1.5555555555559p-03);
+		tk_f64 v210_p = tk_fma_f64(v209_p, v199_x, 0x1p-01);
+		tk_f64 v211 = tk_fma_f64(v200, v210_p, v196);
+		tk_f64 v212 = (v197_sum + (v198 + v211));
+		tk_u64 v213 = tk_add_u64(tk_bits_f64(v212), tk_shl_u64(tk_bits_f64(v193_rounded), (tk_u64)0x34u));
+		tk_f64 v214 = tk_frombits_f64(v213);
+		tk_f64 v215_result = v214;
+		if (!(tk_abs_f64(v192_x) < 0x1.62p+09)) {
+			tk_bool v216 = (v192_x > 0x1.63p+09);
+			if (v216) {
+				v215_result = tk_frombits_f64(0x7ff0000000000000u);
 			} else {
-				tk_bool v215 = (v190_x > 0x0p+00);
-				if (v215) {
-					tk_f64 v216_rounded = (v191_rounded - 0x1p+06);
-					tk_u64 v217 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v216_rounded), (tk_u64)0x34u));
-					tk_f64 v218 = tk_frombits_f64(v217);
-					v213_result = tk_mul_f64(v218, 0x1p+64);
+				tk_bool v217 = (v192_x > 0x0p+00);
+				if (v217) {
+					tk_f64 v218_rounded = (v193_rounded - 0x1p+06);
+					tk_u64 v219 = tk_add_u64(tk_bits_f64(v212), tk_shl_u64(tk_bits_f64(v218_rounded), (tk_u64)0x34u));
+					tk_f64 v220 = tk_frombits_f64(v219);
+					v215_result = tk_mul_f64(v220, 0x1p+64);
 				} else {
-					tk_bool v219 = (v190_x < (-0x1.75p+09));
-					if (v219) {
-						v213_result = 0x0p+00;
+					tk_bool v221 = (v192_x < (-0x1.75p+09));
+					if (v221) {
+						v215_result = 0x0p+00;
 					} else {
-						tk_bool v220 = (v190_x < 0x0p+00);
-						if (v220) {
-							tk_f64 v221_rounded = (v191_rounded + 0x1p+06);
-							tk_u64 v222 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v221_rounded), (tk_u64)0x34u));
-							tk_f64 v223 = tk_frombits_f64(v222);
-							v213_result = tk_mul_f64(v223, 0x1p-64);
+						tk_bool v222 = (v192_x < 0x0p+00);
+						if (v222) {
+							tk_f64 v223_rounded = (v193_rounded + 0x1p+06);
+							tk_u64 v224 = tk_add_u64(tk_bits_f64(v212), tk_shl_u64(tk_bits_f64(v223_rounded), (tk_u64)0x34u));
+							tk_f64 v225 = tk_frombits_f64(v224);
+							v215_result = tk_mul_f64(v225, 0x1p-64);
 						} else {
-							v213_result = v190_x;
+							v215_result = v192_x;
 						}
 					}
 				}
 			}
 		}
-		tk_f64 v224 = v213_result;
-		v3_price = tk_mul_f64(v3_price, v224);
+		tk_f64 v226 = v215_result;
+		v3_price = tk_mul_f64(v3_price, v226);
 		v4_sum = (v4_sum + v3_price);
 		v6_i = tk_add_i64(v6_i, (tk_i64)1);
 	} end_0:;
-	tk_f64 v225 = tk_max_f64((tk_div_f64(v4_sum, (tk_f64)(tk_i64)(TK_WORD(5))) - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
-	tk_f64 v226 = tk_max_f64((v3_price - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
-	tk_f64 v227 = tk_mul_f64(v225, v225);
-	tk_f64 v228_result = v225;
-	tk_f64 v229_result = v226;
+	tk_f64 v227 = tk_max_f64((tk_div_f64(v4_sum, (tk_f64)(tk_i64)(TK_WORD(5))) - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
+	tk_f64 v228 = tk_max_f64((v3_price - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
+	tk_f64 v229 = tk_mul_f64(v227, v227);
 	tk_f64 v230_result = v227;
-	*r0 = v228_result;
-	*r1 = v229_result;
-	*r2 = v230_result;
+	tk_f64 v231_result = v228;
+	tk_f64 v232_result = v229;
+	*r0 = v230_result;
+	*r1 = v231_result;
+	*r2 = v232_result;
 }
 `,
 }
@@ -387,141 +389,143 @@ func run0(f *abi.Frame, s *abi.Span) {
 					radius_120, v_121 := math.Sqrt(v_119), (v_95>>12)|4607182418800017408
 					v_122 := float64(math.Float64frombits(v_121) - 1)
 					r_123 := float64(float64(v_122-0.5) * 1.5707963267948966)
-					v_124, v_125 := float64(r_123*r_123), float64((-0.5)*r_123)
-					lead_126 := math.FMA(v_125, r_123, 1)
-					v_127 := float64(1 - lead_126)
-					leadLo_128, p_129 := math.FMA(v_125, r_123, v_127), math.FMA(1.5896897017180092e-10, v_124, -2.5050760081720796e-08)
-					p_130 := math.FMA(p_129, v_124, 2.7557313706331277e-06)
-					p_131 := math.FMA(p_130, v_124, -0.000198412698298569)
-					p_132 := math.FMA(p_131, v_124, 0.00833333333332249)
-					p_133, v_134, v_135 := math.FMA(p_132, v_124, -0.16666666666666632), float64(v_124*r_123), float64(0*lead_126)
-					sin_136, p_137 := float64(r_123+math.FMA(v_134, p_133, v_135)), math.FMA(-1.135995606001168e-11, v_124, 2.087572971389482e-09)
-					p_138 := math.FMA(p_137, v_124, -2.755731440415536e-07)
-					p_139 := math.FMA(p_138, v_124, 2.4801587289681234e-05)
-					p_140 := math.FMA(p_139, v_124, -0.0013888888888874485)
-					p_141, v_142, v_143 := math.FMA(p_140, v_124, 0.0416666666666666), -r_123, float64(v_124*v_124)
-					v_144 := math.FMA(v_142, 0, leadLo_128)
-					cos_145, x_146 := float64(lead_126+math.FMA(v_143, p_141, v_144)), sin_136
-					y_147 := cos_145
+					z_124, a_125 := float64(r_123*r_123), float64((-0.5)*r_123)
+					sum_126 := math.FMA(a_125, r_123, 1)
+					v_127 := float64(1 - sum_126)
+					v_128, p_129 := math.FMA(a_125, r_123, v_127), math.FMA(1.5896897017180092e-10, z_124, -2.5050760081720796e-08)
+					p_130 := math.FMA(p_129, z_124, 2.7557313706331277e-06)
+					p_131 := math.FMA(p_130, z_124, -0.000198412698298569)
+					p_132 := math.FMA(p_131, z_124, 0.00833333333332249)
+					p_133, v_134, v_135 := math.FMA(p_132, z_124, -0.16666666666666632), float64(z_124*r_123), float64(0*sum_126)
+					b_136 := math.FMA(v_134, p_133, v_135)
+					sum_137, p_138 := float64(r_123+b_136), math.FMA(-1.135995606001168e-11, z_124, 2.087572971389482e-09)
+					p_139 := math.FMA(p_138, z_124, -2.755731440415536e-07)
+					p_140 := math.FMA(p_139, z_124, 2.4801587289681234e-05)
+					p_141 := math.FMA(p_140, z_124, -0.0013888888888874485)
+					p_142, v_143, v_144 := math.FMA(p_141, z_124, 0.0416666666666666), -r_123, float64(z_124*z_124)
+					v_145 := math.FMA(v_143, 0, v_128)
+					b_146 := math.FMA(v_144, p_142, v_145)
+					sum_147, x_148 := float64(sum_126+b_146), sum_137
+					y_149 := sum_147
 					if !((v_95 & 1) == 0) {
-						v_148, v_149 := y_147, x_146
-						x_146 = v_148
-						y_147 = v_149
+						v_150, v_151 := y_149, x_148
+						x_148 = v_150
+						y_149 = v_151
 					}
-					sign_150 := v_95 << 62
-					v_151 := math.Float64bits(radius_120) ^ (sign_150 & 9223372036854775808)
-					v_152 := math.Float64frombits(v_151)
-					v_153, v_154 := float64(v_152*x_146), float64(v_152*y_147)
-					x_155 := float64(v_1 + float64(v_2*v_153))
-					rounded_156 := math.FMA(x_155, 1.4426950408889634, 6.755399441055744e+15)
-					k_157 := float64(rounded_156 - 6.755399441055744e+15)
-					v_158, v_159 := math.FMA(k_157, -0.6931471805599453, x_155), float64(k_157*(-2.3190468138462996e-17))
-					sum_160 := float64(1 + v_158)
-					v_161, x_162 := float64(float64(1-sum_160)+v_158), float64(v_158+v_159)
-					v_163 := float64(x_162 * x_162)
-					p_164, q_165 := math.FMA(2.0922286729867726e-09, v_163, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_163, 2.7557243807524334e-06)
-					p_166, q_167 := math.FMA(p_164, v_163, 2.4801587350421668e-05), math.FMA(q_165, v_163, 0.00019841269886554223)
-					p_168, q_169 := math.FMA(p_166, v_163, 0.0013888888888872947), math.FMA(q_167, v_163, 0.008333333333321445)
-					p_170 := math.FMA(p_168, x_162, q_169)
-					p_171 := math.FMA(p_170, x_162, 0.041666666666666685)
-					p_172 := math.FMA(p_171, x_162, 0.16666666666666677)
-					p_173 := math.FMA(p_172, x_162, 0.5)
-					v_174 := math.FMA(v_163, p_173, v_159)
-					v_175 := float64(sum_160 + float64(v_161+v_174))
-					v_176 := math.Float64bits(v_175) + (math.Float64bits(rounded_156) << 52)
-					v_177 := math.Float64frombits(v_176)
-					result_178 := v_177
-					if !(math.Abs(x_155) < 708) {
-						v_179 := x_155 > 710
-						if v_179 {
-							result_178 = math.Float64frombits(0x7ff0000000000000)
+					sign_152 := v_95 << 62
+					v_153 := math.Float64bits(radius_120) ^ (sign_152 & 9223372036854775808)
+					v_154 := math.Float64frombits(v_153)
+					v_155, v_156 := float64(v_154*x_148), float64(v_154*y_149)
+					x_157 := float64(v_1 + float64(v_2*v_155))
+					rounded_158 := math.FMA(x_157, 1.4426950408889634, 6.755399441055744e+15)
+					k_159 := float64(rounded_158 - 6.755399441055744e+15)
+					v_160, v_161 := math.FMA(k_159, -0.6931471805599453, x_157), float64(k_159*(-2.3190468138462996e-17))
+					sum_162 := float64(1 + v_160)
+					v_163, x_164 := float64(float64(1-sum_162)+v_160), float64(v_160+v_161)
+					v_165 := float64(x_164 * x_164)
+					p_166, q_167 := math.FMA(2.0922286729867726e-09, v_165, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_165, 2.7557243807524334e-06)
+					p_168, q_169 := math.FMA(p_166, v_165, 2.4801587350421668e-05), math.FMA(q_167, v_165, 0.00019841269886554223)
+					p_170, q_171 := math.FMA(p_168, v_165, 0.0013888888888872947), math.FMA(q_169, v_165, 0.008333333333321445)
+					p_172 := math.FMA(p_170, x_164, q_171)
+					p_173 := math.FMA(p_172, x_164, 0.041666666666666685)
+					p_174 := math.FMA(p_173, x_164, 0.16666666666666677)
+					p_175 := math.FMA(p_174, x_164, 0.5)
+					v_176 := math.FMA(v_165, p_175, v_161)
+					v_177 := float64(sum_162 + float64(v_163+v_176))
+					v_178 := math.Float64bits(v_177) + (math.Float64bits(rounded_158) << 52)
+					v_179 := math.Float64frombits(v_178)
+					result_180 := v_179
+					if !(math.Abs(x_157) < 708) {
+						v_181 := x_157 > 710
+						if v_181 {
+							result_180 = math.Float64frombits(0x7ff0000000000000)
 						} else {
-							v_180 := x_155 > 0
-							if v_180 {
-								rounded_181 := float64(rounded_156 - 64)
-								v_182 := math.Float64bits(v_175) + (math.Float64bits(rounded_181) << 52)
-								v_183 := math.Float64frombits(v_182)
-								result_178 = float64(v_183 * 1.8446744073709552e+19)
+							v_182 := x_157 > 0
+							if v_182 {
+								rounded_183 := float64(rounded_158 - 64)
+								v_184 := math.Float64bits(v_177) + (math.Float64bits(rounded_183) << 52)
+								v_185 := math.Float64frombits(v_184)
+								result_180 = float64(v_185 * 1.8446744073709552e+19)
 							} else {
-								v_184 := x_155 < (-746)
-								if v_184 {
-									result_178 = 0
+								v_186 := x_157 < (-746)
+								if v_186 {
+									result_180 = 0
 								} else {
-									v_185 := x_155 < 0
-									if v_185 {
-										rounded_186 := float64(rounded_156 + 64)
-										v_187 := math.Float64bits(v_175) + (math.Float64bits(rounded_186) << 52)
-										v_188 := math.Float64frombits(v_187)
-										result_178 = float64(v_188 * 5.421010862427522e-20)
+									v_187 := x_157 < 0
+									if v_187 {
+										rounded_188 := float64(rounded_158 + 64)
+										v_189 := math.Float64bits(v_177) + (math.Float64bits(rounded_188) << 52)
+										v_190 := math.Float64frombits(v_189)
+										result_180 = float64(v_190 * 5.421010862427522e-20)
 									} else {
-										result_178 = x_155
+										result_180 = x_157
 									}
 								}
 							}
 						}
 					}
-					v_189 := result_178
-					price_3 = float64(price_3 * v_189)
+					v_191 := result_180
+					price_3 = float64(price_3 * v_191)
 					sum_4 = float64(sum_4 + price_3)
-					x_190 := float64(v_1 + float64(v_2*v_154))
-					rounded_191 := math.FMA(x_190, 1.4426950408889634, 6.755399441055744e+15)
-					k_192 := float64(rounded_191 - 6.755399441055744e+15)
-					v_193, v_194 := math.FMA(k_192, -0.6931471805599453, x_190), float64(k_192*(-2.3190468138462996e-17))
-					sum_195 := float64(1 + v_193)
-					v_196, x_197 := float64(float64(1-sum_195)+v_193), float64(v_193+v_194)
-					v_198 := float64(x_197 * x_197)
-					p_199, q_200 := math.FMA(2.0922286729867726e-09, v_198, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_198, 2.7557243807524334e-06)
-					p_201, q_202 := math.FMA(p_199, v_198, 2.4801587350421668e-05), math.FMA(q_200, v_198, 0.00019841269886554223)
-					p_203, q_204 := math.FMA(p_201, v_198, 0.0013888888888872947), math.FMA(q_202, v_198, 0.008333333333321445)
-					p_205 := math.FMA(p_203, x_197, q_204)
-					p_206 := math.FMA(p_205, x_197, 0.041666666666666685)
-					p_207 := math.FMA(p_206, x_197, 0.16666666666666677)
-					p_208 := math.FMA(p_207, x_197, 0.5)
-					v_209 := math.FMA(v_198, p_208, v_194)
-					v_210 := float64(sum_195 + float64(v_196+v_209))
-					v_211 := math.Float64bits(v_210) + (math.Float64bits(rounded_191) << 52)
-					v_212 := math.Float64frombits(v_211)
-					result_213 := v_212
-					if !(math.Abs(x_190) < 708) {
-						v_214 := x_190 > 710
-						if v_214 {
-							result_213 = math.Float64frombits(0x7ff0000000000000)
+					x_192 := float64(v_1 + float64(v_2*v_156))
+					rounded_193 := math.FMA(x_192, 1.4426950408889634, 6.755399441055744e+15)
+					k_194 := float64(rounded_193 - 6.755399441055744e+15)
+					v_195, v_196 := math.FMA(k_194, -0.6931471805599453, x_192), float64(k_194*(-2.3190468138462996e-17))
+					sum_197 := float64(1 + v_195)
+					v_198, x_199 := float64(float64(1-sum_197)+v_195), float64(v_195+v_196)
+					v_200 := float64(x_199 * x_199)
+					p_201, q_202 := math.FMA(2.0922286729867726e-09, v_200, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_200, 2.7557243807524334e-06)
+					p_203, q_204 := math.FMA(p_201, v_200, 2.4801587350421668e-05), math.FMA(q_202, v_200, 0.00019841269886554223)
+					p_205, q_206 := math.FMA(p_203, v_200, 0.0013888888888872947), math.FMA(q_204, v_200, 0.008333333333321445)
+					p_207 := math.FMA(p_205, x_199, q_206)
+					p_208 := math.FMA(p_207, x_199, 0.041666666666666685)
+					p_209 := math.FMA(p_208, x_199, 0.16666666666666677)
+					p_210 := math.FMA(p_209, x_199, 0.5)
+					v_211 := math.FMA(v_200, p_210, v_196)
+					v_212 := float64(sum_197 + float64(v_198+v_211))
+					v_213 := math.Float64bits(v_212) + (math.Float64bits(rounded_193) << 52)
+					v_214 := math.Float64frombits(v_213)
+					result_215 := v_214
+					if !(math.Abs(x_192) < 708) {
+						v_216 := x_192 > 710
+						if v_216 {
+							result_215 = math.Float64frombits(0x7ff0000000000000)
 						} else {
-							v_215 := x_190 > 0
-							if v_215 {
-								rounded_216 := float64(rounded_191 - 64)
-								v_217 := math.Float64bits(v_210) + (math.Float64bits(rounded_216) << 52)
-								v_218 := math.Float64frombits(v_217)
-								result_213 = float64(v_218 * 1.8446744073709552e+19)
+							v_217 := x_192 > 0
+							if v_217 {
+								rounded_218 := float64(rounded_193 - 64)
+								v_219 := math.Float64bits(v_212) + (math.Float64bits(rounded_218) << 52)
+								v_220 := math.Float64frombits(v_219)
+								result_215 = float64(v_220 * 1.8446744073709552e+19)
 							} else {
-								v_219 := x_190 < (-746)
-								if v_219 {
-									result_213 = 0
+								v_221 := x_192 < (-746)
+								if v_221 {
+									result_215 = 0
 								} else {
-									v_220 := x_190 < 0
-									if v_220 {
-										rounded_221 := float64(rounded_191 + 64)
-										v_222 := math.Float64bits(v_210) + (math.Float64bits(rounded_221) << 52)
-										v_223 := math.Float64frombits(v_222)
-										result_213 = float64(v_223 * 5.421010862427522e-20)
+									v_222 := x_192 < 0
+									if v_222 {
+										rounded_223 := float64(rounded_193 + 64)
+										v_224 := math.Float64bits(v_212) + (math.Float64bits(rounded_223) << 52)
+										v_225 := math.Float64frombits(v_224)
+										result_215 = float64(v_225 * 5.421010862427522e-20)
 									} else {
-										result_213 = x_190
+										result_215 = x_192
 									}
 								}
 							}
 						}
 					}
-					v_224 := result_213
-					price_3 = float64(price_3 * v_224)
+					v_226 := result_215
+					price_3 = float64(price_3 * v_226)
 					sum_4 = float64(sum_4 + price_3)
 					i_6 = i_6 + 1
 				}
-				v_225, v_226 := max(float64(float64(sum_4/float64(p40))-p8), 0), max(float64(price_3-p8), 0)
-				v_227, result_228, result_229 := float64(v_225*v_225), v_225, v_226
-				result_230 := v_227
-				total0[j&(abi.Lanes-1)] += result_228
-				total1[j&(abi.Lanes-1)] += result_229
-				total2[j&(abi.Lanes-1)] += result_230
+				v_227, v_228 := max(float64(float64(sum_4/float64(p40))-p8), 0), max(float64(price_3-p8), 0)
+				v_229, result_230, result_231 := float64(v_227*v_227), v_227, v_228
+				result_232 := v_229
+				total0[j&(abi.Lanes-1)] += result_230
+				total1[j&(abi.Lanes-1)] += result_231
+				total2[j&(abi.Lanes-1)] += result_232
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
@@ -541,9 +545,9 @@ var origin0 = abi.Origin{
 		{Name: "Normal2", Package: "github.com/troika/troika/kmath", Digest: "ad8bd44c1e5c04c5", Imports: []string{"math math"}},
 		{Name: "Exp", Package: "github.com/troika/troika/kmath", Digest: "0f24778fd3e9b2e6"}, {Name: "Bits", Package: "github.com/troika/troika/kmath", Digest: "25a7c1f04a547df2"},
 		{Name: "logOfParts", Package: "github.com/troika/troika/kmath", Digest: "09bd1e8fa069220f", Imports: []string{"math math"}},
-		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "0b190e734d14b372", Imports: []string{"math math"}},
 		{Name: "fraction", Package: "github.com/troika/troika/kmath", Digest: "514af73254691b00", Imports: []string{"math math"}},
-		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "ad73d6a5adfcfbdf"},
 		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
 		{Name: "reduceExp", Package: "github.com/troika/troika/kmath", Digest: "0e99d3d3e500b643", Imports: []string{"math math"}},
 		{Name: "finishExp", Package: "github.com/troika/troika/kmath", Digest: "7549a032debf7f69", Imports: []string{"math math"}},
@@ -551,13 +555,17 @@ var origin0 = abi.Origin{
 		{Name: "logPoly", Package: "github.com/troika/troika/kmath", Digest: "0e1a72ce7b3f5a18", Imports: []string{"math math"}},
 		{Name: "ln2Rest", Package: "github.com/troika/troika/kmath", Digest: "8609ab5c9c7acb5e", Imports: []string{"math math"}},
 		{Name: "ln2Short", Package: "github.com/troika/troika/kmath", Digest: "c92c9e2e8eaa25f8"}, {Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
-		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
-		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "rootHalfBits", Package: "github.com/troika/troika/kmath", Digest: "e969f383df5dc82f"},
+		{Name: "twoTo52Bits", Package: "github.com/troika/troika/kmath", Digest: "7f7f777b85829aa9"},
+		{Name: "sinCosParts", Package: "github.com/troika/troika/kmath", Digest: "6307f31c1efa309a", Imports: []string{"math math"}},
 		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"}, {Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
 		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"}, {Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
 		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
 		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"}, {Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
 		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
+		{Name: "multiplyAdd", Package: "github.com/troika/troika/kmath", Digest: "7cee5253046df2bf", Imports: []string{"math math"}},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
 		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}}, {Name: "int"}, {Name: "float64"}, {Name: "uint64"}, {Name: "max"},
 		{Name: "uint64", Package: "github.com/troika/troika/kmath"}, {Name: "float64", Package: "github.com/troika/troika/kmath"},
 		{Name: "uint32", Package: "github.com/troika/troika/kmath"},
@@ -622,146 +630,148 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		radius_120, v_121 := math.Sqrt(v_119), (v_95>>12)|4607182418800017408
 		v_122 := float64(math.Float64frombits(v_121) - 1)
 		r_123 := probe.Mul64(float64(v_122-0.5), 1.5707963267948966)
-		v_124 := probe.Mul64(r_123, r_123)
-		v_125 := probe.Mul64(float64(-0.5), r_123)
-		lead_126 := math.FMA(v_125, r_123, 1)
-		v_127 := float64(1 - lead_126)
-		leadLo_128, p_129 := math.FMA(v_125, r_123, v_127), math.FMA(1.5896897017180092e-10, v_124, -2.5050760081720796e-08)
-		p_130 := math.FMA(p_129, v_124, 2.7557313706331277e-06)
-		p_131 := math.FMA(p_130, v_124, -0.000198412698298569)
-		p_132 := math.FMA(p_131, v_124, 0.00833333333332249)
-		p_133 := math.FMA(p_132, v_124, -0.16666666666666632)
-		v_134 := probe.Mul64(v_124, r_123)
-		v_135 := probe.Mul64(float64(0), lead_126)
-		sin_136, p_137 := float64(r_123+math.FMA(v_134, p_133, v_135)), math.FMA(-1.135995606001168e-11, v_124, 2.087572971389482e-09)
-		p_138 := math.FMA(p_137, v_124, -2.755731440415536e-07)
-		p_139 := math.FMA(p_138, v_124, 2.4801587289681234e-05)
-		p_140 := math.FMA(p_139, v_124, -0.0013888888888874485)
-		p_141, v_142 := math.FMA(p_140, v_124, 0.0416666666666666), -r_123
-		v_143 := probe.Mul64(v_124, v_124)
-		v_144 := math.FMA(v_142, 0, leadLo_128)
-		cos_145, x_146 := float64(lead_126+math.FMA(v_143, p_141, v_144)), sin_136
-		y_147 := cos_145
+		z_124 := probe.Mul64(r_123, r_123)
+		a_125 := probe.Mul64(float64(-0.5), r_123)
+		sum_126 := math.FMA(a_125, r_123, 1)
+		v_127 := float64(1 - sum_126)
+		v_128, p_129 := math.FMA(a_125, r_123, v_127), math.FMA(1.5896897017180092e-10, z_124, -2.5050760081720796e-08)
+		p_130 := math.FMA(p_129, z_124, 2.7557313706331277e-06)
+		p_131 := math.FMA(p_130, z_124, -0.000198412698298569)
+		p_132 := math.FMA(p_131, z_124, 0.00833333333332249)
+		p_133 := math.FMA(p_132, z_124, -0.16666666666666632)
+		v_134 := probe.Mul64(z_124, r_123)
+		v_135 := probe.Mul64(float64(0), sum_126)
+		b_136 := math.FMA(v_134, p_133, v_135)
+		sum_137, p_138 := float64(r_123+b_136), math.FMA(-1.135995606001168e-11, z_124, 2.087572971389482e-09)
+		p_139 := math.FMA(p_138, z_124, -2.755731440415536e-07)
+		p_140 := math.FMA(p_139, z_124, 2.4801587289681234e-05)
+		p_141 := math.FMA(p_140, z_124, -0.0013888888888874485)
+		p_142, v_143 := math.FMA(p_141, z_124, 0.0416666666666666), -r_123
+		v_144 := probe.Mul64(z_124, z_124)
+		v_145 := math.FMA(v_143, 0, v_128)
+		b_146 := math.FMA(v_144, p_142, v_145)
+		sum_147, x_148 := float64(sum_126+b_146), sum_137
+		y_149 := sum_147
 		if !((v_95 & 1) == 0) {
-			v_148, v_149 := y_147, x_146
-			x_146 = v_148
-			y_147 = v_149
+			v_150, v_151 := y_149, x_148
+			x_148 = v_150
+			y_149 = v_151
 		}
-		sign_150 := v_95 << 62
-		v_151 := math.Float64bits(float64(probe.Visible(float64(radius_120)))) ^ (sign_150 & 9223372036854775808)
-		v_152 := math.Float64frombits(v_151)
-		v_153 := probe.Mul64(v_152, x_146)
-		v_154 := probe.Mul64(v_152, y_147)
-		x_155 := float64(v_1 + probe.Mul64(v_2, v_153))
-		rounded_156 := math.FMA(x_155, 1.4426950408889634, 6.755399441055744e+15)
-		k_157 := float64(rounded_156 - 6.755399441055744e+15)
-		v_158 := math.FMA(k_157, -0.6931471805599453, x_155)
-		v_159 := probe.Mul64(k_157, -2.3190468138462996e-17)
-		sum_160 := float64(1 + v_158)
-		v_161, x_162 := float64(float64(1-sum_160)+v_158), float64(v_158+v_159)
-		v_163 := probe.Mul64(x_162, x_162)
-		p_164, q_165 := math.FMA(2.0922286729867726e-09, v_163, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_163, 2.7557243807524334e-06)
-		p_166, q_167 := math.FMA(p_164, v_163, 2.4801587350421668e-05), math.FMA(q_165, v_163, 0.00019841269886554223)
-		p_168, q_169 := math.FMA(p_166, v_163, 0.0013888888888872947), math.FMA(q_167, v_163, 0.008333333333321445)
-		p_170 := math.FMA(p_168, x_162, q_169)
-		p_171 := math.FMA(p_170, x_162, 0.041666666666666685)
-		p_172 := math.FMA(p_171, x_162, 0.16666666666666677)
-		p_173 := math.FMA(p_172, x_162, 0.5)
-		v_174 := math.FMA(v_163, p_173, v_159)
-		v_175 := float64(sum_160 + float64(v_161+v_174))
-		v_176 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_156)))) << 52)
-		v_177 := math.Float64frombits(v_176)
-		result_178 := v_177
-		if !(math.Abs(x_155) < 708) {
-			v_179 := x_155 > 710
-			if v_179 {
-				result_178 = math.Float64frombits(0x7ff0000000000000)
+		sign_152 := v_95 << 62
+		v_153 := math.Float64bits(float64(probe.Visible(float64(radius_120)))) ^ (sign_152 & 9223372036854775808)
+		v_154 := math.Float64frombits(v_153)
+		v_155 := probe.Mul64(v_154, x_148)
+		v_156 := probe.Mul64(v_154, y_149)
+		x_157 := float64(v_1 + probe.Mul64(v_2, v_155))
+		rounded_158 := math.FMA(x_157, 1.4426950408889634, 6.755399441055744e+15)
+		k_159 := float64(rounded_158 - 6.755399441055744e+15)
+		v_160 := math.FMA(k_159, -0.6931471805599453, x_157)
+		v_161 := probe.Mul64(k_159, -2.3190468138462996e-17)
+		sum_162 := float64(1 + v_160)
+		v_163, x_164 := float64(float64(1-sum_162)+v_160), float64(v_160+v_161)
+		v_165 := probe.Mul64(x_164, x_164)
+		p_166, q_167 := math.FMA(2.0922286729867726e-09, v_165, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_165, 2.7557243807524334e-06)
+		p_168, q_169 := math.FMA(p_166, v_165, 2.4801587350421668e-05), math.FMA(q_167, v_165, 0.00019841269886554223)
+		p_170, q_171 := math.FMA(p_168, v_165, 0.0013888888888872947), math.FMA(q_169, v_165, 0.008333333333321445)
+		p_172 := math.FMA(p_170, x_164, q_171)
+		p_173 := math.FMA(p_172, x_164, 0.041666666666666685)
+		p_174 := math.FMA(p_173, x_164, 0.16666666666666677)
+		p_175 := math.FMA(p_174, x_164, 0.5)
+		v_176 := math.FMA(v_165, p_175, v_161)
+		v_177 := float64(sum_162 + float64(v_163+v_176))
+		v_178 := math.Float64bits(float64(probe.Visible(float64(v_177)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_158)))) << 52)
+		v_179 := math.Float64frombits(v_178)
+		result_180 := v_179
+		if !(math.Abs(x_157) < 708) {
+			v_181 := x_157 > 710
+			if v_181 {
+				result_180 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				v_180 := x_155 > 0
-				if v_180 {
-					rounded_181 := float64(rounded_156 - 64)
-					v_182 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_181)))) << 52)
-					v_183 := math.Float64frombits(v_182)
-					result_178 = probe.Mul64(v_183, 1.8446744073709552e+19)
+				v_182 := x_157 > 0
+				if v_182 {
+					rounded_183 := float64(rounded_158 - 64)
+					v_184 := math.Float64bits(float64(probe.Visible(float64(v_177)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_183)))) << 52)
+					v_185 := math.Float64frombits(v_184)
+					result_180 = probe.Mul64(v_185, 1.8446744073709552e+19)
 				} else {
-					v_184 := x_155 < (-746)
-					if v_184 {
-						result_178 = 0
+					v_186 := x_157 < (-746)
+					if v_186 {
+						result_180 = 0
 					} else {
-						v_185 := x_155 < 0
-						if v_185 {
-							rounded_186 := float64(rounded_156 + 64)
-							v_187 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_186)))) << 52)
-							v_188 := math.Float64frombits(v_187)
-							result_178 = probe.Mul64(v_188, 5.421010862427522e-20)
+						v_187 := x_157 < 0
+						if v_187 {
+							rounded_188 := float64(rounded_158 + 64)
+							v_189 := math.Float64bits(float64(probe.Visible(float64(v_177)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_188)))) << 52)
+							v_190 := math.Float64frombits(v_189)
+							result_180 = probe.Mul64(v_190, 5.421010862427522e-20)
 						} else {
-							result_178 = x_155
+							result_180 = x_157
 						}
 					}
 				}
 			}
 		}
-		v_189 := result_178
-		price_3 = probe.Mul64(price_3, v_189)
+		v_191 := result_180
+		price_3 = probe.Mul64(price_3, v_191)
 		sum_4 = float64(sum_4 + price_3)
-		x_190 := float64(v_1 + probe.Mul64(v_2, v_154))
-		rounded_191 := math.FMA(x_190, 1.4426950408889634, 6.755399441055744e+15)
-		k_192 := float64(rounded_191 - 6.755399441055744e+15)
-		v_193 := math.FMA(k_192, -0.6931471805599453, x_190)
-		v_194 := probe.Mul64(k_192, -2.3190468138462996e-17)
-		sum_195 := float64(1 + v_193)
-		v_196, x_197 := float64(float64(1-sum_195)+v_193), float64(v_193+v_194)
-		v_198 := probe.Mul64(x_197, x_197)
-		p_199, q_200 := math.FMA(2.0922286729867726e-09, v_198, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_198, 2.7557243807524334e-06)
-		p_201, q_202 := math.FMA(p_199, v_198, 2.4801587350421668e-05), math.FMA(q_200, v_198, 0.00019841269886554223)
-		p_203, q_204 := math.FMA(p_201, v_198, 0.0013888888888872947), math.FMA(q_202, v_198, 0.008333333333321445)
-		p_205 := math.FMA(p_203, x_197, q_204)
-		p_206 := math.FMA(p_205, x_197, 0.041666666666666685)
-		p_207 := math.FMA(p_206, x_197, 0.16666666666666677)
-		p_208 := math.FMA(p_207, x_197, 0.5)
-		v_209 := math.FMA(v_198, p_208, v_194)
-		v_210 := float64(sum_195 + float64(v_196+v_209))
-		v_211 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_191)))) << 52)
-		v_212 := math.Float64frombits(v_211)
-		result_213 := v_212
-		if !(math.Abs(x_190) < 708) {
-			v_214 := x_190 > 710
-			if v_214 {
-				result_213 = math.Float64frombits(0x7ff0000000000000)
+		x_192 := float64(v_1 + probe.Mul64(v_2, v_156))
+		rounded_193 := math.FMA(x_192, 1.4426950408889634, 6.755399441055744e+15)
+		k_194 := float64(rounded_193 - 6.755399441055744e+15)
+		v_195 := math.FMA(k_194, -0.6931471805599453, x_192)
+		v_196 := probe.Mul64(k_194, -2.3190468138462996e-17)
+		sum_197 := float64(1 + v_195)
+		v_198, x_199 := float64(float64(1-sum_197)+v_195), float64(v_195+v_196)
+		v_200 := probe.Mul64(x_199, x_199)
+		p_201, q_202 := math.FMA(2.0922286729867726e-09, v_200, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_200, 2.7557243807524334e-06)
+		p_203, q_204 := math.FMA(p_201, v_200, 2.4801587350421668e-05), math.FMA(q_202, v_200, 0.00019841269886554223)
+		p_205, q_206 := math.FMA(p_203, v_200, 0.0013888888888872947), math.FMA(q_204, v_200, 0.008333333333321445)
+		p_207 := math.FMA(p_205, x_199, q_206)
+		p_208 := math.FMA(p_207, x_199, 0.041666666666666685)
+		p_209 := math.FMA(p_208, x_199, 0.16666666666666677)
+		p_210 := math.FMA(p_209, x_199, 0.5)
+		v_211 := math.FMA(v_200, p_210, v_196)
+		v_212 := float64(sum_197 + float64(v_198+v_211))
+		v_213 := math.Float64bits(float64(probe.Visible(float64(v_212)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_193)))) << 52)
+		v_214 := math.Float64frombits(v_213)
+		result_215 := v_214
+		if !(math.Abs(x_192) < 708) {
+			v_216 := x_192 > 710
+			if v_216 {
+				result_215 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				v_215 := x_190 > 0
-				if v_215 {
-					rounded_216 := float64(rounded_191 - 64)
-					v_217 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_216)))) << 52)
-					v_218 := math.Float64frombits(v_217)
-					result_213 = probe.Mul64(v_218, 1.8446744073709552e+19)
+				v_217 := x_192 > 0
+				if v_217 {
+					rounded_218 := float64(rounded_193 - 64)
+					v_219 := math.Float64bits(float64(probe.Visible(float64(v_212)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_218)))) << 52)
+					v_220 := math.Float64frombits(v_219)
+					result_215 = probe.Mul64(v_220, 1.8446744073709552e+19)
 				} else {
-					v_219 := x_190 < (-746)
-					if v_219 {
-						result_213 = 0
+					v_221 := x_192 < (-746)
+					if v_221 {
+						result_215 = 0
 					} else {
-						v_220 := x_190 < 0
-						if v_220 {
-							rounded_221 := float64(rounded_191 + 64)
-							v_222 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_221)))) << 52)
-							v_223 := math.Float64frombits(v_222)
-							result_213 = probe.Mul64(v_223, 5.421010862427522e-20)
+						v_222 := x_192 < 0
+						if v_222 {
+							rounded_223 := float64(rounded_193 + 64)
+							v_224 := math.Float64bits(float64(probe.Visible(float64(v_212)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_223)))) << 52)
+							v_225 := math.Float64frombits(v_224)
+							result_215 = probe.Mul64(v_225, 5.421010862427522e-20)
 						} else {
-							result_213 = x_190
+							result_215 = x_192
 						}
 					}
 				}
 			}
 		}
-		v_224 := result_213
-		price_3 = probe.Mul64(price_3, v_224)
+		v_226 := result_215
+		price_3 = probe.Mul64(price_3, v_226)
 		sum_4 = float64(sum_4 + price_3)
 		i_6 = i_6 + 1
 	}
-	v_225, v_226 := max(float64(float64(sum_4/float64(p40))-p8), 0), max(float64(price_3-p8), 0)
-	v_227 := probe.Mul64(v_225, v_225)
-	result_228, result_229, result_230 := v_225, v_226, v_227
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_228))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_229))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float64bits(result_230))
+	v_227, v_228 := max(float64(float64(sum_4/float64(p40))-p8), 0), max(float64(price_3-p8), 0)
+	v_229 := probe.Mul64(v_227, v_227)
+	result_230, result_231, result_232 := v_227, v_228, v_229
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_230))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_231))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float64bits(result_232))
 }

@@ -5,14 +5,26 @@ package troikavec
 
 import (
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part00100"
-	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part00101"
-	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part0011"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part000"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part001"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part01"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part100"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part1010"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part10110"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part1011110"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part1011111"
+	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec/part11"
 )
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
-	part0011.Kernels[0],
-	part00101.Kernels[0],
-	part00100.Kernels[0],
+	part000.Kernels[0],
+	part1011110.Kernels[0],
+	part1010.Kernels[0],
+	part100.Kernels[0],
+	part01.Kernels[0],
+	part11.Kernels[0],
+	part1011111.Kernels[0],
+	part10110.Kernels[0],
+	part001.Kernels[0],
 }

@@ -68,6 +68,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 #ifdef __x86_64__
 #define TK_P_f32 "ps"
+#define TK_P_i32 "ps"
 #define TK_P_u32 "ps"
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
@@ -93,10 +94,12 @@ static const tk_u64 tk_nothing = 0;
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_MODE_roundeven " $8,"
 #define TK_MODE_floor " $9,"
 #define TK_FMA(T, a, b, c) ({ v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
+#define TK_READ_i32 "vmovups"
 #define TK_READ_u32 "vmovups"
 #define TK_READ_f32 "vmovups"
 #define TK_READ_i64 "vmovupd"
@@ -127,11 +130,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_KNOWN_ALL(m) (__builtin_constant_p(m) && TK_IS_ALL(m))
 #define TK_CMP_f32 "vcmp"
 #define TK_CMP_f64 "vcmp"
+#define TK_CMP_i32 "vpcmp"
 #define TK_CMP_u32 "vpcmp"
 #define TK_CMP_i64 "vpcmp"
 #define TK_CMP_u64 "vpcmp"
 #define TK_SIGN_f32 "ps"
 #define TK_SIGN_f64 "pd"
+#define TK_SIGN_i32 "d"
 #define TK_SIGN_u32 "ud"
 #define TK_SIGN_i64 "q"
 #define TK_SIGN_u64 "uq"
@@ -144,6 +149,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_COMPARE(T, op, a, b) TK_TEST_##op(T, a, b)
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
 #define TK_MIN(T, a, b) TK_BINARY(T, "vpmin" TK_ORDER_##T, a, b)
+#define TK_ORDER_i32 "sd"
 #define TK_ORDER_u32 "ud"
 #define TK_ORDER_i64 "sq"
 #define TK_ORDER_u64 "uq"
@@ -151,6 +157,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
+#define TK_WRITE_i32 "vmovups"
 #define TK_WRITE_u32 "vmovups"
 #define TK_WRITE_f32 "vmovups"
 #define TK_WRITE_i64 "vmovupd"
@@ -248,6 +255,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_UNARY(T, op, a) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0), "w", a, u_.part)
 #define TK_SQRT(T, a) TK_NEON_UNARY(T, "fsqrt", a)
 #define TK_ROUND(T, how, a) TK_NEON_UNARY(T, TK_MODE_##how, a)
+#define TK_MODE_roundeven "frintn"
 #define TK_MODE_floor "frintm"
 #define TK_FMA(T, a, b, c) ({ v##T r_ = c; __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(r_) : "w"(a), "w"(b)); r_; })
 #define TK_MUL_LOW(a, b) ({ vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })

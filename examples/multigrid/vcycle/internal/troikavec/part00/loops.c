@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_755f2527c3067037_32[2] = {0}, *const troika_755f2527c3067037_64[2] = {0};
+void *const troika_ebde87465e284181_32[2] = {0}, *const troika_ebde87465e284181_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -138,54 +138,53 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 		v16_r = v50; tk_f64 v51 = v16_r; v3_quadrant = v49; v4_r = v51; v5_lo = v48_lo;
 	}
 	tk_u64 v52 = v3_quadrant; tk_f64 v53 = v4_r; tk_f64 v54 = v5_lo; v3_quadrant = v52; v4_r = v53; v5_lo = v54; tk_u64 v55 = v3_quadrant; tk_f64 v56 = v4_r; tk_f64 v57 = v5_lo;
-	tk_f64 v58 = tk_mul_f64(v56, v56); tk_f64 v59 = tk_mul_f64((-0x1p-01), v56); tk_f64 v60_lead = tk_fma_f64(v59, v56, 0x1p+00); tk_f64 v61 = (0x1p+00 - v60_lead);
-	tk_f64 v62_leadLo = tk_fma_f64(v59, v56, v61); tk_f64 v63_p = tk_fma_f64(0x1.5d939308d73bfp-33, v58, (-0x1.ae5e68713d9c9p-26)); tk_f64 v64_p = tk_fma_f64(v63_p, v58, 0x1.71de357af5513p-19);
-	tk_f64 v65_p = tk_fma_f64(v64_p, v58, (-0x1.a01a019c16052p-13)); tk_f64 v66_p = tk_fma_f64(v65_p, v58, 0x1.111111110f8a6p-07); tk_f64 v67_p = tk_fma_f64(v66_p, v58, (-0x1.5555555555549p-03));
-	tk_f64 v68 = tk_mul_f64(v58, v56); tk_f64 v69 = tk_mul_f64(v57, v60_lead); tk_f64 v70_sin = (v56 + tk_fma_f64(v68, v67_p, v69));
-	tk_f64 v71_p = tk_fma_f64((-0x1.8fb1634415796p-37), v58, 0x1.1ee9f1b64d491p-29); tk_f64 v72_p = tk_fma_f64(v71_p, v58, (-0x1.27e4f81346826p-22));
-	tk_f64 v73_p = tk_fma_f64(v72_p, v58, 0x1.a01a019cc0157p-16); tk_f64 v74_p = tk_fma_f64(v73_p, v58, (-0x1.6c16c16c15224p-10)); tk_f64 v75_p = tk_fma_f64(v74_p, v58, 0x1.555555555554cp-05);
-	tk_f64 v76 = tk_neg_f64(v56); tk_f64 v77 = tk_mul_f64(v58, v58); tk_f64 v78 = tk_fma_f64(v76, v57, v62_leadLo); tk_f64 v79_cos = (v60_lead + tk_fma_f64(v77, v75_p, v78)); tk_f64 v80_result = v70_sin;
-	if (!((tk_u64)(v55 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v80_result = v79_cos; } tk_f64 v81_x = v80_result; tk_u64 v82_sign = tk_shl_u64(v55, (tk_u64)0x3eu);
-	tk_u64 v83 = (tk_u64)(tk_bits_f64(v81_x) ^ (tk_u64)(v82_sign & (tk_u64)0x8000000000000000u)); tk_f64 v84 = tk_frombits_f64(v83); tk_u64 v85_sign = tk_bits_f64(v1_x);
-	tk_u64 v86 = (tk_u64)(tk_bits_f64(v84) ^ (tk_u64)(v85_sign & (tk_u64)0x8000000000000000u)); tk_f64 v87 = tk_frombits_f64(v86); tk_f64 v88_x = tk_mul_f64(tk_mul_f64(0x1p+01, v0_h), (tk_f64)i1);
-	tk_f64 v89_a = tk_abs_f64(v88_x); tk_u64 v90_quadrant = (tk_u64)0x0u; tk_f64 v91_r = 0x0p+00; tk_f64 v92_lo = 0x0p+00; tk_f64 v93_rounded = tk_fma_f64(v89_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v94_k = (v93_rounded - 0x1.8p+52); tk_f64 v95_product = tk_mul_f64(v94_k, (-0x1.1a62633145c07p-54)); tk_f64 v96 = tk_neg_f64(v95_product);
-	tk_f64 v97 = tk_fma_f64(v94_k, (-0x1.1a62633145c07p-54), v96); tk_f64 v98_a = tk_fma_f64(v94_k, (-0x1.921fb54442d18p+00), v89_a); tk_f64 v99_sum = (v98_a + v95_product);
-	tk_f64 v100 = ((v98_a - v99_sum) + v95_product); v91_r = v99_sum; v92_lo = v100; tk_u64 v101 = tk_bits_f64(v93_rounded); tk_f64 v102 = (v92_lo + tk_fma_f64(v94_k, 0x1.f1976b7ed8fbcp-110, v97));
-	v90_quadrant = v101; v92_lo = v102;
-	if (v89_a >= 0x1p+32) {
-		tk_f64 v103_r = 0x0p+00; tk_u64 v104_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v89_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v105_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v89_a), (tk_u64)0x34u), (tk_u64)0x3f5u); tk_u64 v106 = tk_min_u64(tk_div_u64(v105_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v107 = tk_rem_u64(v105_first, (tk_u64)0x40u); tk_i64 v108 = (tk_i64)v106; tk_i64 v109 = (tk_i64)tk_add_u64(v106, (tk_u64)0x1u); tk_i64 v110 = (tk_i64)tk_add_u64(v106, (tk_u64)0x2u);
-		tk_i64 v111 = (tk_i64)tk_add_u64(v106, (tk_u64)0x3u); tk_u64 v112 = (tk_u64)TK_NAME(table_0)[v108]; tk_u64 v113 = (tk_u64)TK_NAME(table_0)[v109]; tk_u64 v114 = (tk_u64)TK_NAME(table_0)[v110];
-		tk_u64 v115 = (tk_u64)TK_NAME(table_0)[v111]; tk_u64 v116 = (tk_u64)(tk_shl_u64(v112, v107) | tk_shr_u64(v113, tk_sub_u64((tk_u64)0x40u, v107)));
-		tk_u64 v117 = (tk_u64)(tk_shl_u64(v113, v107) | tk_shr_u64(v114, tk_sub_u64((tk_u64)0x40u, v107)));
-		tk_u64 v118 = (tk_u64)(tk_shl_u64(v114, v107) | tk_shr_u64(v115, tk_sub_u64((tk_u64)0x40u, v107))); tk_u64 v119 = tk_mulhi_u64(v104_mantissa, v118); tk_u64 v120 = tk_mulhi_u64(v104_mantissa, v117);
-		tk_u64 v121 = tk_mul_u64(v104_mantissa, v117); tk_u64 v122 = tk_add_u64(v121, v119);
-		tk_u64 v123 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v121, (tk_u64)0x1u), tk_shr_u64(v119, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v121 & (tk_u64)0x1u), (tk_u64)(v119 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v124_top = tk_add_u64(v120, tk_add_u64(tk_mul_u64(v104_mantissa, v116), v123));
-		tk_f64 v125_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v124_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v126_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v124_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v122, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v127_sum = (v125_a + v126_b); tk_f64 v128 = ((v125_a - v127_sum) + v126_b); tk_i64 v129 = (tk_i64)(tk_u64)(v122 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v130_fLo = tk_fma_f64((tk_f64)v129, 0x1p-126, v128); tk_f64 v131_product = tk_mul_f64(v127_sum, 0x1.921fb54442d18p+00); tk_f64 v132 = tk_neg_f64(v131_product);
-		tk_f64 v133 = tk_fma_f64(v127_sum, 0x1.921fb54442d18p+00, v132); v103_r = v131_product; tk_f64 v134 = tk_fma_f64(v127_sum, 0x1.1a62633145c07p-54, v133);
-		tk_f64 v135_lo = tk_fma_f64(v130_fLo, 0x1.921fb54442d18p+00, v134); if (v89_a > 0x1.fffffffffffffp+1023) { v103_r = tk_frombits_f64(0x7ff8000000000000u); }
-		tk_u64 v136 = tk_shr_u64(tk_add_u64(v124_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu); tk_f64 v137 = v103_r; v103_r = v137; tk_f64 v138 = v103_r; v90_quadrant = v136; v91_r = v138;
-		v92_lo = v135_lo;
+	tk_f64 v58_z = tk_mul_f64(v56, v56); tk_f64 v59_a = tk_mul_f64((-0x1p-01), v56); tk_f64 v60_sum = tk_fma_f64(v59_a, v56, 0x1p+00); tk_f64 v61 = (0x1p+00 - v60_sum);
+	tk_f64 v62 = tk_fma_f64(v59_a, v56, v61); tk_f64 v63_p = tk_fma_f64(0x1.5d939308d73bfp-33, v58_z, (-0x1.ae5e68713d9c9p-26)); tk_f64 v64_p = tk_fma_f64(v63_p, v58_z, 0x1.71de357af5513p-19);
+	tk_f64 v65_p = tk_fma_f64(v64_p, v58_z, (-0x1.a01a019c16052p-13)); tk_f64 v66_p = tk_fma_f64(v65_p, v58_z, 0x1.111111110f8a6p-07); tk_f64 v67_p = tk_fma_f64(v66_p, v58_z, (-0x1.5555555555549p-03));
+	tk_f64 v68 = tk_mul_f64(v58_z, v56); tk_f64 v69 = tk_mul_f64(v57, v60_sum); tk_f64 v70_b = tk_fma_f64(v68, v67_p, v69); tk_f64 v71_sum = (v56 + v70_b);
+	tk_f64 v72_p = tk_fma_f64((-0x1.8fb1634415796p-37), v58_z, 0x1.1ee9f1b64d491p-29); tk_f64 v73_p = tk_fma_f64(v72_p, v58_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v74_p = tk_fma_f64(v73_p, v58_z, 0x1.a01a019cc0157p-16); tk_f64 v75_p = tk_fma_f64(v74_p, v58_z, (-0x1.6c16c16c15224p-10)); tk_f64 v76_p = tk_fma_f64(v75_p, v58_z, 0x1.555555555554cp-05);
+	tk_f64 v77 = tk_neg_f64(v56); tk_f64 v78 = tk_mul_f64(v58_z, v58_z); tk_f64 v79 = tk_fma_f64(v77, v57, v62); tk_f64 v80_b = tk_fma_f64(v78, v76_p, v79); tk_f64 v81_sum = (v60_sum + v80_b);
+	tk_f64 v82_result = v71_sum; if (!((tk_u64)(v55 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v82_result = v81_sum; } tk_f64 v83_x = v82_result; tk_u64 v84_sign = tk_shl_u64(v55, (tk_u64)0x3eu);
+	tk_u64 v85 = (tk_u64)(tk_bits_f64(v83_x) ^ (tk_u64)(v84_sign & (tk_u64)0x8000000000000000u)); tk_f64 v86 = tk_frombits_f64(v85); tk_u64 v87_sign = tk_bits_f64(v1_x);
+	tk_u64 v88 = (tk_u64)(tk_bits_f64(v86) ^ (tk_u64)(v87_sign & (tk_u64)0x8000000000000000u)); tk_f64 v89 = tk_frombits_f64(v88); tk_f64 v90_x = tk_mul_f64(tk_mul_f64(0x1p+01, v0_h), (tk_f64)i1);
+	tk_f64 v91_a = tk_abs_f64(v90_x); tk_u64 v92_quadrant = (tk_u64)0x0u; tk_f64 v93_r = 0x0p+00; tk_f64 v94_lo = 0x0p+00; tk_f64 v95_rounded = tk_fma_f64(v91_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v96_k = (v95_rounded - 0x1.8p+52); tk_f64 v97_product = tk_mul_f64(v96_k, (-0x1.1a62633145c07p-54)); tk_f64 v98 = tk_neg_f64(v97_product);
+	tk_f64 v99 = tk_fma_f64(v96_k, (-0x1.1a62633145c07p-54), v98); tk_f64 v100_a = tk_fma_f64(v96_k, (-0x1.921fb54442d18p+00), v91_a); tk_f64 v101_sum = (v100_a + v97_product);
+	tk_f64 v102 = ((v100_a - v101_sum) + v97_product); v93_r = v101_sum; v94_lo = v102; tk_u64 v103 = tk_bits_f64(v95_rounded); tk_f64 v104 = (v94_lo + tk_fma_f64(v96_k, 0x1.f1976b7ed8fbcp-110, v99));
+	v92_quadrant = v103; v94_lo = v104;
+	if (v91_a >= 0x1p+32) {
+		tk_f64 v105_r = 0x0p+00; tk_u64 v106_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v91_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v107_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v91_a), (tk_u64)0x34u), (tk_u64)0x3f5u); tk_u64 v108 = tk_min_u64(tk_div_u64(v107_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v109 = tk_rem_u64(v107_first, (tk_u64)0x40u); tk_i64 v110 = (tk_i64)v108; tk_i64 v111 = (tk_i64)tk_add_u64(v108, (tk_u64)0x1u); tk_i64 v112 = (tk_i64)tk_add_u64(v108, (tk_u64)0x2u);
+		tk_i64 v113 = (tk_i64)tk_add_u64(v108, (tk_u64)0x3u); tk_u64 v114 = (tk_u64)TK_NAME(table_0)[v110]; tk_u64 v115 = (tk_u64)TK_NAME(table_0)[v111]; tk_u64 v116 = (tk_u64)TK_NAME(table_0)[v112];
+		tk_u64 v117 = (tk_u64)TK_NAME(table_0)[v113]; tk_u64 v118 = (tk_u64)(tk_shl_u64(v114, v109) | tk_shr_u64(v115, tk_sub_u64((tk_u64)0x40u, v109)));
+		tk_u64 v119 = (tk_u64)(tk_shl_u64(v115, v109) | tk_shr_u64(v116, tk_sub_u64((tk_u64)0x40u, v109)));
+		tk_u64 v120 = (tk_u64)(tk_shl_u64(v116, v109) | tk_shr_u64(v117, tk_sub_u64((tk_u64)0x40u, v109))); tk_u64 v121 = tk_mulhi_u64(v106_mantissa, v120); tk_u64 v122 = tk_mulhi_u64(v106_mantissa, v119);
+		tk_u64 v123 = tk_mul_u64(v106_mantissa, v119); tk_u64 v124 = tk_add_u64(v123, v121);
+		tk_u64 v125 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v123, (tk_u64)0x1u), tk_shr_u64(v121, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v123 & (tk_u64)0x1u), (tk_u64)(v121 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v126_top = tk_add_u64(v122, tk_add_u64(tk_mul_u64(v106_mantissa, v118), v125));
+		tk_f64 v127_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v126_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v128_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v126_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v124, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v129_sum = (v127_a + v128_b); tk_f64 v130 = ((v127_a - v129_sum) + v128_b); tk_i64 v131 = (tk_i64)(tk_u64)(v124 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v132_fLo = tk_fma_f64((tk_f64)v131, 0x1p-126, v130); tk_f64 v133_product = tk_mul_f64(v129_sum, 0x1.921fb54442d18p+00); tk_f64 v134 = tk_neg_f64(v133_product);
+		tk_f64 v135 = tk_fma_f64(v129_sum, 0x1.921fb54442d18p+00, v134); v105_r = v133_product; tk_f64 v136 = tk_fma_f64(v129_sum, 0x1.1a62633145c07p-54, v135);
+		tk_f64 v137_lo = tk_fma_f64(v132_fLo, 0x1.921fb54442d18p+00, v136); if (v91_a > 0x1.fffffffffffffp+1023) { v105_r = tk_frombits_f64(0x7ff8000000000000u); }
+		tk_u64 v138 = tk_shr_u64(tk_add_u64(v126_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu); tk_f64 v139 = v105_r; v105_r = v139; tk_f64 v140 = v105_r; v92_quadrant = v138; v93_r = v140;
+		v94_lo = v137_lo;
 	}
-	tk_u64 v139 = v90_quadrant; tk_f64 v140 = v91_r; tk_f64 v141 = v92_lo; v90_quadrant = v139; v91_r = v140; v92_lo = v141; tk_u64 v142 = v90_quadrant; tk_f64 v143 = v91_r; tk_f64 v144 = v92_lo;
-	tk_f64 v145 = tk_mul_f64(v143, v143); tk_f64 v146 = tk_mul_f64((-0x1p-01), v143); tk_f64 v147_lead = tk_fma_f64(v146, v143, 0x1p+00); tk_f64 v148 = (0x1p+00 - v147_lead);
-	tk_f64 v149_leadLo = tk_fma_f64(v146, v143, v148); tk_f64 v150_p = tk_fma_f64(0x1.5d939308d73bfp-33, v145, (-0x1.ae5e68713d9c9p-26)); tk_f64 v151_p = tk_fma_f64(v150_p, v145, 0x1.71de357af5513p-19);
-	tk_f64 v152_p = tk_fma_f64(v151_p, v145, (-0x1.a01a019c16052p-13)); tk_f64 v153_p = tk_fma_f64(v152_p, v145, 0x1.111111110f8a6p-07);
-	tk_f64 v154_p = tk_fma_f64(v153_p, v145, (-0x1.5555555555549p-03)); tk_f64 v155 = tk_mul_f64(v145, v143); tk_f64 v156 = tk_mul_f64(v144, v147_lead);
-	tk_f64 v157_sin = (v143 + tk_fma_f64(v155, v154_p, v156)); tk_f64 v158_p = tk_fma_f64((-0x1.8fb1634415796p-37), v145, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v159_p = tk_fma_f64(v158_p, v145, (-0x1.27e4f81346826p-22)); tk_f64 v160_p = tk_fma_f64(v159_p, v145, 0x1.a01a019cc0157p-16);
-	tk_f64 v161_p = tk_fma_f64(v160_p, v145, (-0x1.6c16c16c15224p-10)); tk_f64 v162_p = tk_fma_f64(v161_p, v145, 0x1.555555555554cp-05); tk_f64 v163 = tk_neg_f64(v143);
-	tk_f64 v164 = tk_mul_f64(v145, v145); tk_f64 v165 = tk_fma_f64(v163, v144, v149_leadLo); tk_f64 v166_cos = (v147_lead + tk_fma_f64(v164, v162_p, v165)); tk_f64 v167_result = v157_sin;
-	if (!((tk_u64)(v142 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v167_result = v166_cos; } tk_f64 v168_x = v167_result; tk_u64 v169_sign = tk_shl_u64(v142, (tk_u64)0x3eu);
-	tk_u64 v170 = (tk_u64)(tk_bits_f64(v168_x) ^ (tk_u64)(v169_sign & (tk_u64)0x8000000000000000u)); tk_f64 v171 = tk_frombits_f64(v170); tk_u64 v172_sign = tk_bits_f64(v88_x);
-	tk_u64 v173 = (tk_u64)(tk_bits_f64(v171) ^ (tk_u64)(v172_sign & (tk_u64)0x8000000000000000u)); tk_f64 v174 = tk_frombits_f64(v173);
-	tk_f64 v175 = tk_mul_f64(tk_mul_f64(tk_mul_f64(tk_mul_f64(0x1.4p+02, v0_h), v0_h), v87), v174); TK_AT_0(i0, i1) = 0x0p+00; TK_AT_1(i0, i1) = v175;
+	tk_u64 v141 = v92_quadrant; tk_f64 v142 = v93_r; tk_f64 v143 = v94_lo; v92_quadrant = v141; v93_r = v142; v94_lo = v143; tk_u64 v144 = v92_quadrant; tk_f64 v145 = v93_r; tk_f64 v146 = v94_lo;
+	tk_f64 v147_z = tk_mul_f64(v145, v145); tk_f64 v148_a = tk_mul_f64((-0x1p-01), v145); tk_f64 v149_sum = tk_fma_f64(v148_a, v145, 0x1p+00); tk_f64 v150 = (0x1p+00 - v149_sum);
+	tk_f64 v151 = tk_fma_f64(v148_a, v145, v150); tk_f64 v152_p = tk_fma_f64(0x1.5d939308d73bfp-33, v147_z, (-0x1.ae5e68713d9c9p-26)); tk_f64 v153_p = tk_fma_f64(v152_p, v147_z, 0x1.71de357af5513p-19);
+	tk_f64 v154_p = tk_fma_f64(v153_p, v147_z, (-0x1.a01a019c16052p-13)); tk_f64 v155_p = tk_fma_f64(v154_p, v147_z, 0x1.111111110f8a6p-07);
+	tk_f64 v156_p = tk_fma_f64(v155_p, v147_z, (-0x1.5555555555549p-03)); tk_f64 v157 = tk_mul_f64(v147_z, v145); tk_f64 v158 = tk_mul_f64(v146, v149_sum); tk_f64 v159_b = tk_fma_f64(v157, v156_p, v158);
+	tk_f64 v160_sum = (v145 + v159_b); tk_f64 v161_p = tk_fma_f64((-0x1.8fb1634415796p-37), v147_z, 0x1.1ee9f1b64d491p-29); tk_f64 v162_p = tk_fma_f64(v161_p, v147_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v163_p = tk_fma_f64(v162_p, v147_z, 0x1.a01a019cc0157p-16); tk_f64 v164_p = tk_fma_f64(v163_p, v147_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v165_p = tk_fma_f64(v164_p, v147_z, 0x1.555555555554cp-05); tk_f64 v166 = tk_neg_f64(v145); tk_f64 v167 = tk_mul_f64(v147_z, v147_z); tk_f64 v168 = tk_fma_f64(v166, v146, v151);
+	tk_f64 v169_b = tk_fma_f64(v167, v165_p, v168); tk_f64 v170_sum = (v149_sum + v169_b); tk_f64 v171_result = v160_sum; if (!((tk_u64)(v144 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v171_result = v170_sum; }
+	tk_f64 v172_x = v171_result; tk_u64 v173_sign = tk_shl_u64(v144, (tk_u64)0x3eu); tk_u64 v174 = (tk_u64)(tk_bits_f64(v172_x) ^ (tk_u64)(v173_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v175 = tk_frombits_f64(v174); tk_u64 v176_sign = tk_bits_f64(v90_x); tk_u64 v177 = (tk_u64)(tk_bits_f64(v175) ^ (tk_u64)(v176_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v178 = tk_frombits_f64(v177); tk_f64 v179 = tk_mul_f64(tk_mul_f64(tk_mul_f64(tk_mul_f64(0x1.4p+02, v0_h), v0_h), v89), v178); TK_AT_0(i0, i1) = 0x0p+00; TK_AT_1(i0, i1) = v179;
 }
 static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[2]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); tk_i64 fault = 0;
@@ -197,5 +196,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_755f2527c3067037)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_ebde87465e284181)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

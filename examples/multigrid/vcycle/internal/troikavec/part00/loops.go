@@ -7,7 +7,7 @@ package part00
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_755f2527c3067037_16[2], *const troika_755f2527c3067037_32[2], *const troika_755f2527c3067037_64[2];
+extern void *const troika_ebde87465e284181_16[2], *const troika_ebde87465e284181_32[2], *const troika_ebde87465e284181_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_755f2527c3067037_16[:], AVX2: C.troika_755f2527c3067037_32[:], AVX512: C.troika_755f2527c3067037_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ebde87465e284181_16[:], AVX2: C.troika_ebde87465e284181_32[:], AVX512: C.troika_ebde87465e284181_64[:]}
 	tables.Next(&kernel0, "", "short")
 }
