@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "tabulate", Hash: "19e04bc71085d032e41d995d6231c35d", Rank: 2, ScalarBytes: 8, Needs: 1, Cost: 669, Work: abi.WorkByArguments,
+	Name: "tabulate", Hash: "14fc773eb1362f32e539a02f23cb7311", Rank: 2, ScalarBytes: 8, Needs: 1, Cost: 669, Work: abi.WorkByArguments,
 	Arrays: []abi.Array{{Name: "kick", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "drift", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}},
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
@@ -128,554 +128,562 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v63 = v11_r;
 	tk_f64 v64 = v12_lo;
 	tk_u64 v65_quadrant = tk_add_u64(v62, (tk_u64)0x1u);
-	tk_f64 v66 = tk_mul_f64(v63, v63);
-	tk_f64 v67 = tk_mul_f64((-0x1p-01), v63);
-	tk_f64 v68_lead = tk_fma_f64(v67, v63, 0x1p+00);
-	tk_f64 v69 = (0x1p+00 - v68_lead);
-	tk_f64 v70_leadLo = tk_fma_f64(v67, v63, v69);
-	tk_f64 v71_p = tk_fma_f64(0x1.5d939308d73bfp-33, v66, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v72_p = tk_fma_f64(v71_p, v66, 0x1.71de357af5513p-19);
-	tk_f64 v73_p = tk_fma_f64(v72_p, v66, (-0x1.a01a019c16052p-13));
-	tk_f64 v74_p = tk_fma_f64(v73_p, v66, 0x1.111111110f8a6p-07);
-	tk_f64 v75_p = tk_fma_f64(v74_p, v66, (-0x1.5555555555549p-03));
-	tk_f64 v76 = tk_mul_f64(v66, v63);
-	tk_f64 v77 = tk_mul_f64(v64, v68_lead);
-	tk_f64 v78_sin = (v63 + tk_fma_f64(v76, v75_p, v77));
-	tk_f64 v79_p = tk_fma_f64((-0x1.8fb1634415796p-37), v66, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v80_p = tk_fma_f64(v79_p, v66, (-0x1.27e4f81346826p-22));
-	tk_f64 v81_p = tk_fma_f64(v80_p, v66, 0x1.a01a019cc0157p-16);
-	tk_f64 v82_p = tk_fma_f64(v81_p, v66, (-0x1.6c16c16c15224p-10));
-	tk_f64 v83_p = tk_fma_f64(v82_p, v66, 0x1.555555555554cp-05);
-	tk_f64 v84 = tk_neg_f64(v63);
-	tk_f64 v85 = tk_mul_f64(v66, v66);
-	tk_f64 v86 = tk_fma_f64(v84, v64, v70_leadLo);
-	tk_f64 v87_cos = (v68_lead + tk_fma_f64(v85, v83_p, v86));
-	tk_f64 v88_result = v78_sin;
+	tk_f64 v66_z = tk_mul_f64(v63, v63);
+	tk_f64 v67_a = tk_mul_f64((-0x1p-01), v63);
+	tk_f64 v68_sum = tk_fma_f64(v67_a, v63, 0x1p+00);
+	tk_f64 v69 = (0x1p+00 - v68_sum);
+	tk_f64 v70 = tk_fma_f64(v67_a, v63, v69);
+	tk_f64 v71_p = tk_fma_f64(0x1.5d939308d73bfp-33, v66_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v72_p = tk_fma_f64(v71_p, v66_z, 0x1.71de357af5513p-19);
+	tk_f64 v73_p = tk_fma_f64(v72_p, v66_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v74_p = tk_fma_f64(v73_p, v66_z, 0x1.111111110f8a6p-07);
+	tk_f64 v75_p = tk_fma_f64(v74_p, v66_z, (-0x1.5555555555549p-03));
+	tk_f64 v76 = tk_mul_f64(v66_z, v63);
+	tk_f64 v77 = tk_mul_f64(v64, v68_sum);
+	tk_f64 v78_b = tk_fma_f64(v76, v75_p, v77);
+	tk_f64 v79_sum = (v63 + v78_b);
+	tk_f64 v80_p = tk_fma_f64((-0x1.8fb1634415796p-37), v66_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v81_p = tk_fma_f64(v80_p, v66_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v82_p = tk_fma_f64(v81_p, v66_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v83_p = tk_fma_f64(v82_p, v66_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v84_p = tk_fma_f64(v83_p, v66_z, 0x1.555555555554cp-05);
+	tk_f64 v85 = tk_neg_f64(v63);
+	tk_f64 v86 = tk_mul_f64(v66_z, v66_z);
+	tk_f64 v87 = tk_fma_f64(v85, v64, v70);
+	tk_f64 v88_b = tk_fma_f64(v86, v84_p, v87);
+	tk_f64 v89_sum = (v68_sum + v88_b);
+	tk_f64 v90_result = v79_sum;
 	if (!((tk_u64)(v65_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v88_result = v87_cos;
+		v90_result = v89_sum;
 	}
-	tk_f64 v89_x = v88_result;
-	tk_u64 v90_sign = tk_shl_u64(v65_quadrant, (tk_u64)0x3eu);
-	tk_u64 v91 = (tk_u64)(tk_bits_f64(v89_x) ^ (tk_u64)(v90_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v92 = tk_frombits_f64(v91);
-	tk_u64 v93_quadrant = (tk_u64)0x0u;
-	tk_f64 v94_r = 0x0p+00;
-	tk_f64 v95_lo = 0x0p+00;
-	v94_r = v19_sum;
-	v95_lo = v20;
-	tk_f64 v96 = (v95_lo + tk_fma_f64(v14_k, 0x1.f1976b7ed8fbcp-110, v17));
-	v93_quadrant = v21;
-	v95_lo = v96;
+	tk_f64 v91_x = v90_result;
+	tk_u64 v92_sign = tk_shl_u64(v65_quadrant, (tk_u64)0x3eu);
+	tk_u64 v93 = (tk_u64)(tk_bits_f64(v91_x) ^ (tk_u64)(v92_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v94 = tk_frombits_f64(v93);
+	tk_u64 v95_quadrant = (tk_u64)0x0u;
+	tk_f64 v96_r = 0x0p+00;
+	tk_f64 v97_lo = 0x0p+00;
+	v96_r = v19_sum;
+	v97_lo = v20;
+	tk_f64 v98 = (v97_lo + tk_fma_f64(v14_k, 0x1.f1976b7ed8fbcp-110, v17));
+	v95_quadrant = v21;
+	v97_lo = v98;
 	if (v9_a >= 0x1p+32) {
-		tk_f64 v97_r = 0x0p+00;
-		tk_u64 v98_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v9_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v99_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v9_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v100 = tk_min_u64(tk_div_u64(v99_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v101 = tk_rem_u64(v99_first, (tk_u64)0x40u);
-		tk_i64 v102 = (tk_i64)v100;
-		tk_i64 v103 = (tk_i64)tk_add_u64(v100, (tk_u64)0x1u);
-		tk_i64 v104 = (tk_i64)tk_add_u64(v100, (tk_u64)0x2u);
-		tk_i64 v105 = (tk_i64)tk_add_u64(v100, (tk_u64)0x3u);
-		tk_u64 v106 = (tk_u64)TK_NAME(table_0)[v102];
-		tk_u64 v107 = (tk_u64)TK_NAME(table_0)[v103];
+		tk_f64 v99_r = 0x0p+00;
+		tk_u64 v100_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v9_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v101_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v9_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v102 = tk_min_u64(tk_div_u64(v101_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v103 = tk_rem_u64(v101_first, (tk_u64)0x40u);
+		tk_i64 v104 = (tk_i64)v102;
+		tk_i64 v105 = (tk_i64)tk_add_u64(v102, (tk_u64)0x1u);
+		tk_i64 v106 = (tk_i64)tk_add_u64(v102, (tk_u64)0x2u);
+		tk_i64 v107 = (tk_i64)tk_add_u64(v102, (tk_u64)0x3u);
 		tk_u64 v108 = (tk_u64)TK_NAME(table_0)[v104];
 		tk_u64 v109 = (tk_u64)TK_NAME(table_0)[v105];
-		tk_u64 v110 = (tk_u64)(tk_shl_u64(v106, v101) | tk_shr_u64(v107, tk_sub_u64((tk_u64)0x40u, v101)));
-		tk_u64 v111 = (tk_u64)(tk_shl_u64(v107, v101) | tk_shr_u64(v108, tk_sub_u64((tk_u64)0x40u, v101)));
-		tk_u64 v112 = (tk_u64)(tk_shl_u64(v108, v101) | tk_shr_u64(v109, tk_sub_u64((tk_u64)0x40u, v101)));
-		tk_u64 v113 = tk_mulhi_u64(v98_mantissa, v112);
-		tk_u64 v114 = tk_mulhi_u64(v98_mantissa, v111);
-		tk_u64 v115 = tk_mul_u64(v98_mantissa, v111);
-		tk_u64 v116 = tk_add_u64(v115, v113);
-		tk_u64 v117 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v115, (tk_u64)0x1u), tk_shr_u64(v113, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v115 & (tk_u64)0x1u), (tk_u64)(v113 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v118_top = tk_add_u64(v114, tk_add_u64(tk_mul_u64(v98_mantissa, v110), v117));
-		tk_f64 v119_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v118_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v120_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v118_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v116, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v121_sum = (v119_a + v120_b);
-		tk_f64 v122 = ((v119_a - v121_sum) + v120_b);
-		tk_i64 v123 = (tk_i64)(tk_u64)(v116 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v124_fLo = tk_fma_f64((tk_f64)v123, 0x1p-126, v122);
-		tk_f64 v125_product = tk_mul_f64(v121_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v126 = tk_neg_f64(v125_product);
-		tk_f64 v127 = tk_fma_f64(v121_sum, 0x1.921fb54442d18p+00, v126);
-		v97_r = v125_product;
-		tk_f64 v128 = tk_fma_f64(v121_sum, 0x1.1a62633145c07p-54, v127);
-		tk_f64 v129_lo = tk_fma_f64(v124_fLo, 0x1.921fb54442d18p+00, v128);
+		tk_u64 v110 = (tk_u64)TK_NAME(table_0)[v106];
+		tk_u64 v111 = (tk_u64)TK_NAME(table_0)[v107];
+		tk_u64 v112 = (tk_u64)(tk_shl_u64(v108, v103) | tk_shr_u64(v109, tk_sub_u64((tk_u64)0x40u, v103)));
+		tk_u64 v113 = (tk_u64)(tk_shl_u64(v109, v103) | tk_shr_u64(v110, tk_sub_u64((tk_u64)0x40u, v103)));
+		tk_u64 v114 = (tk_u64)(tk_shl_u64(v110, v103) | tk_shr_u64(v111, tk_sub_u64((tk_u64)0x40u, v103)));
+		tk_u64 v115 = tk_mulhi_u64(v100_mantissa, v114);
+		tk_u64 v116 = tk_mulhi_u64(v100_mantissa, v113);
+		tk_u64 v117 = tk_mul_u64(v100_mantissa, v113);
+		tk_u64 v118 = tk_add_u64(v117, v115);
+		tk_u64 v119 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v117, (tk_u64)0x1u), tk_shr_u64(v115, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v117 & (tk_u64)0x1u), (tk_u64)(v115 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v120_top = tk_add_u64(v116, tk_add_u64(tk_mul_u64(v100_mantissa, v112), v119));
+		tk_f64 v121_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v120_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v122_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v120_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v118, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v123_sum = (v121_a + v122_b);
+		tk_f64 v124 = ((v121_a - v123_sum) + v122_b);
+		tk_i64 v125 = (tk_i64)(tk_u64)(v118 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v126_fLo = tk_fma_f64((tk_f64)v125, 0x1p-126, v124);
+		tk_f64 v127_product = tk_mul_f64(v123_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v128 = tk_neg_f64(v127_product);
+		tk_f64 v129 = tk_fma_f64(v123_sum, 0x1.921fb54442d18p+00, v128);
+		v99_r = v127_product;
+		tk_f64 v130 = tk_fma_f64(v123_sum, 0x1.1a62633145c07p-54, v129);
+		tk_f64 v131_lo = tk_fma_f64(v126_fLo, 0x1.921fb54442d18p+00, v130);
 		if (v9_a > 0x1.fffffffffffffp+1023) {
-			v97_r = tk_frombits_f64(0x7ff8000000000000u);
+			v99_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v130 = tk_shr_u64(tk_add_u64(v118_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v131 = v97_r;
-		v97_r = v131;
-		tk_f64 v132 = v97_r;
-		v93_quadrant = v130;
-		v94_r = v132;
-		v95_lo = v129_lo;
+		tk_u64 v132 = tk_shr_u64(tk_add_u64(v120_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v133 = v99_r;
+		v99_r = v133;
+		tk_f64 v134 = v99_r;
+		v95_quadrant = v132;
+		v96_r = v134;
+		v97_lo = v131_lo;
 	}
-	tk_u64 v133 = v93_quadrant;
-	tk_f64 v134 = v94_r;
-	tk_f64 v135 = v95_lo;
-	v93_quadrant = v133;
-	v94_r = v134;
-	v95_lo = v135;
-	tk_u64 v136 = v93_quadrant;
-	tk_f64 v137 = v94_r;
-	tk_f64 v138 = v95_lo;
-	tk_f64 v139 = tk_mul_f64(v137, v137);
-	tk_f64 v140 = tk_mul_f64((-0x1p-01), v137);
-	tk_f64 v141_lead = tk_fma_f64(v140, v137, 0x1p+00);
-	tk_f64 v142 = (0x1p+00 - v141_lead);
-	tk_f64 v143_leadLo = tk_fma_f64(v140, v137, v142);
-	tk_f64 v144_p = tk_fma_f64(0x1.5d939308d73bfp-33, v139, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v145_p = tk_fma_f64(v144_p, v139, 0x1.71de357af5513p-19);
-	tk_f64 v146_p = tk_fma_f64(v145_p, v139, (-0x1.a01a019c16052p-13));
-	tk_f64 v147_p = tk_fma_f64(v146_p, v139, 0x1.111111110f8a6p-07);
-	tk_f64 v148_p = tk_fma_f64(v147_p, v139, (-0x1.5555555555549p-03));
-	tk_f64 v149 = tk_mul_f64(v139, v137);
-	tk_f64 v150 = tk_mul_f64(v138, v141_lead);
-	tk_f64 v151_sin = (v137 + tk_fma_f64(v149, v148_p, v150));
-	tk_f64 v152_p = tk_fma_f64((-0x1.8fb1634415796p-37), v139, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v153_p = tk_fma_f64(v152_p, v139, (-0x1.27e4f81346826p-22));
-	tk_f64 v154_p = tk_fma_f64(v153_p, v139, 0x1.a01a019cc0157p-16);
-	tk_f64 v155_p = tk_fma_f64(v154_p, v139, (-0x1.6c16c16c15224p-10));
-	tk_f64 v156_p = tk_fma_f64(v155_p, v139, 0x1.555555555554cp-05);
-	tk_f64 v157 = tk_neg_f64(v137);
-	tk_f64 v158 = tk_mul_f64(v139, v139);
-	tk_f64 v159 = tk_fma_f64(v157, v138, v143_leadLo);
-	tk_f64 v160_cos = (v141_lead + tk_fma_f64(v158, v156_p, v159));
-	tk_f64 v161_result = v151_sin;
-	if (!((tk_u64)(v136 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v161_result = v160_cos;
+	tk_u64 v135 = v95_quadrant;
+	tk_f64 v136 = v96_r;
+	tk_f64 v137 = v97_lo;
+	v95_quadrant = v135;
+	v96_r = v136;
+	v97_lo = v137;
+	tk_u64 v138 = v95_quadrant;
+	tk_f64 v139 = v96_r;
+	tk_f64 v140 = v97_lo;
+	tk_f64 v141_z = tk_mul_f64(v139, v139);
+	tk_f64 v142_a = tk_mul_f64((-0x1p-01), v139);
+	tk_f64 v143_sum = tk_fma_f64(v142_a, v139, 0x1p+00);
+	tk_f64 v144 = (0x1p+00 - v143_sum);
+	tk_f64 v145 = tk_fma_f64(v142_a, v139, v144);
+	tk_f64 v146_p = tk_fma_f64(0x1.5d939308d73bfp-33, v141_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v147_p = tk_fma_f64(v146_p, v141_z, 0x1.71de357af5513p-19);
+	tk_f64 v148_p = tk_fma_f64(v147_p, v141_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v149_p = tk_fma_f64(v148_p, v141_z, 0x1.111111110f8a6p-07);
+	tk_f64 v150_p = tk_fma_f64(v149_p, v141_z, (-0x1.5555555555549p-03));
+	tk_f64 v151 = tk_mul_f64(v141_z, v139);
+	tk_f64 v152 = tk_mul_f64(v140, v143_sum);
+	tk_f64 v153_b = tk_fma_f64(v151, v150_p, v152);
+	tk_f64 v154_sum = (v139 + v153_b);
+	tk_f64 v155_p = tk_fma_f64((-0x1.8fb1634415796p-37), v141_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v156_p = tk_fma_f64(v155_p, v141_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v157_p = tk_fma_f64(v156_p, v141_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v158_p = tk_fma_f64(v157_p, v141_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v159_p = tk_fma_f64(v158_p, v141_z, 0x1.555555555554cp-05);
+	tk_f64 v160 = tk_neg_f64(v139);
+	tk_f64 v161 = tk_mul_f64(v141_z, v141_z);
+	tk_f64 v162 = tk_fma_f64(v160, v140, v145);
+	tk_f64 v163_b = tk_fma_f64(v161, v159_p, v162);
+	tk_f64 v164_sum = (v143_sum + v163_b);
+	tk_f64 v165_result = v154_sum;
+	if (!((tk_u64)(v138 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v165_result = v164_sum;
 	}
-	tk_f64 v162_x = v161_result;
-	tk_u64 v163_sign = tk_shl_u64(v136, (tk_u64)0x3eu);
-	tk_u64 v164 = (tk_u64)(tk_bits_f64(v162_x) ^ (tk_u64)(v163_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v165 = tk_frombits_f64(v164);
-	tk_u64 v166_sign = tk_bits_f64(v8_angle);
-	tk_u64 v167 = (tk_u64)(tk_bits_f64(v165) ^ (tk_u64)(v166_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v168 = tk_frombits_f64(v167);
-	TK_AT_0(i0, i1).as_f64[0] = v92;
-	TK_AT_0(i0, i1).as_f64[1] = v168;
-	tk_f64 v169_angle = tk_mul_f64(tk_div_f64(tk_neg_f64(tk_frombits_f64((tk_u64)(TK_WORD(0)))), 0x1p+01), (tk_mul_f64(v7, v7) + tk_mul_f64(v4, v4)));
-	tk_f64 v170_a = tk_abs_f64(v169_angle);
-	tk_u64 v171_quadrant = (tk_u64)0x0u;
-	tk_f64 v172_r = 0x0p+00;
-	tk_f64 v173_lo = 0x0p+00;
-	tk_f64 v174_rounded = tk_fma_f64(v170_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v175_k = (v174_rounded - 0x1.8p+52);
-	tk_f64 v176_product = tk_mul_f64(v175_k, (-0x1.1a62633145c07p-54));
-	tk_f64 v177 = tk_neg_f64(v176_product);
-	tk_f64 v178 = tk_fma_f64(v175_k, (-0x1.1a62633145c07p-54), v177);
-	tk_f64 v179_a = tk_fma_f64(v175_k, (-0x1.921fb54442d18p+00), v170_a);
-	tk_f64 v180_sum = (v179_a + v176_product);
-	tk_f64 v181 = ((v179_a - v180_sum) + v176_product);
-	v172_r = v180_sum;
-	v173_lo = v181;
-	tk_u64 v182 = tk_bits_f64(v174_rounded);
-	tk_f64 v183 = (v173_lo + tk_fma_f64(v175_k, 0x1.f1976b7ed8fbcp-110, v178));
-	v171_quadrant = v182;
-	v173_lo = v183;
-	if (v170_a >= 0x1p+32) {
-		tk_f64 v184_r = 0x0p+00;
-		tk_u64 v185_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v170_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v186_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v170_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v187 = tk_min_u64(tk_div_u64(v186_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v188 = tk_rem_u64(v186_first, (tk_u64)0x40u);
-		tk_i64 v189 = (tk_i64)v187;
-		tk_i64 v190 = (tk_i64)tk_add_u64(v187, (tk_u64)0x1u);
-		tk_i64 v191 = (tk_i64)tk_add_u64(v187, (tk_u64)0x2u);
-		tk_i64 v192 = (tk_i64)tk_add_u64(v187, (tk_u64)0x3u);
-		tk_u64 v193 = (tk_u64)TK_NAME(table_0)[v189];
-		tk_u64 v194 = (tk_u64)TK_NAME(table_0)[v190];
-		tk_u64 v195 = (tk_u64)TK_NAME(table_0)[v191];
-		tk_u64 v196 = (tk_u64)TK_NAME(table_0)[v192];
-		tk_u64 v197 = (tk_u64)(tk_shl_u64(v193, v188) | tk_shr_u64(v194, tk_sub_u64((tk_u64)0x40u, v188)));
-		tk_u64 v198 = (tk_u64)(tk_shl_u64(v194, v188) | tk_shr_u64(v195, tk_sub_u64((tk_u64)0x40u, v188)));
-		tk_u64 v199 = (tk_u64)(tk_shl_u64(v195, v188) | tk_shr_u64(v196, tk_sub_u64((tk_u64)0x40u, v188)));
-		tk_u64 v200 = tk_mulhi_u64(v185_mantissa, v199);
-		tk_u64 v201 = tk_mulhi_u64(v185_mantissa, v198);
-		tk_u64 v202 = tk_mul_u64(v185_mantissa, v198);
-		tk_u64 v203 = tk_add_u64(v202, v200);
-		tk_u64 v204 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v202, (tk_u64)0x1u), tk_shr_u64(v200, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v202 & (tk_u64)0x1u), (tk_u64)(v200 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v205_top = tk_add_u64(v201, tk_add_u64(tk_mul_u64(v185_mantissa, v197), v204));
-		tk_f64 v206_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v205_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v207_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v205_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v203, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v208_sum = (v206_a + v207_b);
-		tk_f64 v209 = ((v206_a - v208_sum) + v207_b);
-		tk_i64 v210 = (tk_i64)(tk_u64)(v203 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v211_fLo = tk_fma_f64((tk_f64)v210, 0x1p-126, v209);
-		tk_f64 v212_product = tk_mul_f64(v208_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v213 = tk_neg_f64(v212_product);
-		tk_f64 v214 = tk_fma_f64(v208_sum, 0x1.921fb54442d18p+00, v213);
-		v184_r = v212_product;
-		tk_f64 v215 = tk_fma_f64(v208_sum, 0x1.1a62633145c07p-54, v214);
-		tk_f64 v216_lo = tk_fma_f64(v211_fLo, 0x1.921fb54442d18p+00, v215);
-		if (v170_a > 0x1.fffffffffffffp+1023) {
-			v184_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v166_x = v165_result;
+	tk_u64 v167_sign = tk_shl_u64(v138, (tk_u64)0x3eu);
+	tk_u64 v168 = (tk_u64)(tk_bits_f64(v166_x) ^ (tk_u64)(v167_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v169 = tk_frombits_f64(v168);
+	tk_u64 v170_sign = tk_bits_f64(v8_angle);
+	tk_u64 v171 = (tk_u64)(tk_bits_f64(v169) ^ (tk_u64)(v170_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v172 = tk_frombits_f64(v171);
+	TK_AT_0(i0, i1).as_f64[0] = v94;
+	TK_AT_0(i0, i1).as_f64[1] = v172;
+	tk_f64 v173_angle = tk_mul_f64(tk_div_f64(tk_neg_f64(tk_frombits_f64((tk_u64)(TK_WORD(0)))), 0x1p+01), (tk_mul_f64(v7, v7) + tk_mul_f64(v4, v4)));
+	tk_f64 v174_a = tk_abs_f64(v173_angle);
+	tk_u64 v175_quadrant = (tk_u64)0x0u;
+	tk_f64 v176_r = 0x0p+00;
+	tk_f64 v177_lo = 0x0p+00;
+	tk_f64 v178_rounded = tk_fma_f64(v174_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v179_k = (v178_rounded - 0x1.8p+52);
+	tk_f64 v180_product = tk_mul_f64(v179_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v181 = tk_neg_f64(v180_product);
+	tk_f64 v182 = tk_fma_f64(v179_k, (-0x1.1a62633145c07p-54), v181);
+	tk_f64 v183_a = tk_fma_f64(v179_k, (-0x1.921fb54442d18p+00), v174_a);
+	tk_f64 v184_sum = (v183_a + v180_product);
+	tk_f64 v185 = ((v183_a - v184_sum) + v180_product);
+	v176_r = v184_sum;
+	v177_lo = v185;
+	tk_u64 v186 = tk_bits_f64(v178_rounded);
+	tk_f64 v187 = (v177_lo + tk_fma_f64(v179_k, 0x1.f1976b7ed8fbcp-110, v182));
+	v175_quadrant = v186;
+	v177_lo = v187;
+	if (v174_a >= 0x1p+32) {
+		tk_f64 v188_r = 0x0p+00;
+		tk_u64 v189_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v174_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v190_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v174_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v191 = tk_min_u64(tk_div_u64(v190_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v192 = tk_rem_u64(v190_first, (tk_u64)0x40u);
+		tk_i64 v193 = (tk_i64)v191;
+		tk_i64 v194 = (tk_i64)tk_add_u64(v191, (tk_u64)0x1u);
+		tk_i64 v195 = (tk_i64)tk_add_u64(v191, (tk_u64)0x2u);
+		tk_i64 v196 = (tk_i64)tk_add_u64(v191, (tk_u64)0x3u);
+		tk_u64 v197 = (tk_u64)TK_NAME(table_0)[v193];
+		tk_u64 v198 = (tk_u64)TK_NAME(table_0)[v194];
+		tk_u64 v199 = (tk_u64)TK_NAME(table_0)[v195];
+		tk_u64 v200 = (tk_u64)TK_NAME(table_0)[v196];
+		tk_u64 v201 = (tk_u64)(tk_shl_u64(v197, v192) | tk_shr_u64(v198, tk_sub_u64((tk_u64)0x40u, v192)));
+		tk_u64 v202 = (tk_u64)(tk_shl_u64(v198, v192) | tk_shr_u64(v199, tk_sub_u64((tk_u64)0x40u, v192)));
+		tk_u64 v203 = (tk_u64)(tk_shl_u64(v199, v192) | tk_shr_u64(v200, tk_sub_u64((tk_u64)0x40u, v192)));
+		tk_u64 v204 = tk_mulhi_u64(v189_mantissa, v203);
+		tk_u64 v205 = tk_mulhi_u64(v189_mantissa, v202);
+		tk_u64 v206 = tk_mul_u64(v189_mantissa, v202);
+		tk_u64 v207 = tk_add_u64(v206, v204);
+		tk_u64 v208 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v206, (tk_u64)0x1u), tk_shr_u64(v204, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v206 & (tk_u64)0x1u), (tk_u64)(v204 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v209_top = tk_add_u64(v205, tk_add_u64(tk_mul_u64(v189_mantissa, v201), v208));
+		tk_f64 v210_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v209_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v211_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v209_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v207, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v212_sum = (v210_a + v211_b);
+		tk_f64 v213 = ((v210_a - v212_sum) + v211_b);
+		tk_i64 v214 = (tk_i64)(tk_u64)(v207 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v215_fLo = tk_fma_f64((tk_f64)v214, 0x1p-126, v213);
+		tk_f64 v216_product = tk_mul_f64(v212_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v217 = tk_neg_f64(v216_product);
+		tk_f64 v218 = tk_fma_f64(v212_sum, 0x1.921fb54442d18p+00, v217);
+		v188_r = v216_product;
+		tk_f64 v219 = tk_fma_f64(v212_sum, 0x1.1a62633145c07p-54, v218);
+		tk_f64 v220_lo = tk_fma_f64(v215_fLo, 0x1.921fb54442d18p+00, v219);
+		if (v174_a > 0x1.fffffffffffffp+1023) {
+			v188_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v217 = tk_shr_u64(tk_add_u64(v205_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v218 = v184_r;
-		v184_r = v218;
-		tk_f64 v219 = v184_r;
-		v171_quadrant = v217;
-		v172_r = v219;
-		v173_lo = v216_lo;
+		tk_u64 v221 = tk_shr_u64(tk_add_u64(v209_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v222 = v188_r;
+		v188_r = v222;
+		tk_f64 v223 = v188_r;
+		v175_quadrant = v221;
+		v176_r = v223;
+		v177_lo = v220_lo;
 	}
-	tk_u64 v220 = v171_quadrant;
-	tk_f64 v221 = v172_r;
-	tk_f64 v222 = v173_lo;
-	v171_quadrant = v220;
-	v172_r = v221;
-	v173_lo = v222;
-	tk_u64 v223 = v171_quadrant;
-	tk_f64 v224 = v172_r;
-	tk_f64 v225 = v173_lo;
-	tk_u64 v226_quadrant = tk_add_u64(v223, (tk_u64)0x1u);
-	tk_f64 v227 = tk_mul_f64(v224, v224);
-	tk_f64 v228 = tk_mul_f64((-0x1p-01), v224);
-	tk_f64 v229_lead = tk_fma_f64(v228, v224, 0x1p+00);
-	tk_f64 v230 = (0x1p+00 - v229_lead);
-	tk_f64 v231_leadLo = tk_fma_f64(v228, v224, v230);
-	tk_f64 v232_p = tk_fma_f64(0x1.5d939308d73bfp-33, v227, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v233_p = tk_fma_f64(v232_p, v227, 0x1.71de357af5513p-19);
-	tk_f64 v234_p = tk_fma_f64(v233_p, v227, (-0x1.a01a019c16052p-13));
-	tk_f64 v235_p = tk_fma_f64(v234_p, v227, 0x1.111111110f8a6p-07);
-	tk_f64 v236_p = tk_fma_f64(v235_p, v227, (-0x1.5555555555549p-03));
-	tk_f64 v237 = tk_mul_f64(v227, v224);
-	tk_f64 v238 = tk_mul_f64(v225, v229_lead);
-	tk_f64 v239_sin = (v224 + tk_fma_f64(v237, v236_p, v238));
-	tk_f64 v240_p = tk_fma_f64((-0x1.8fb1634415796p-37), v227, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v241_p = tk_fma_f64(v240_p, v227, (-0x1.27e4f81346826p-22));
-	tk_f64 v242_p = tk_fma_f64(v241_p, v227, 0x1.a01a019cc0157p-16);
-	tk_f64 v243_p = tk_fma_f64(v242_p, v227, (-0x1.6c16c16c15224p-10));
-	tk_f64 v244_p = tk_fma_f64(v243_p, v227, 0x1.555555555554cp-05);
-	tk_f64 v245 = tk_neg_f64(v224);
-	tk_f64 v246 = tk_mul_f64(v227, v227);
-	tk_f64 v247 = tk_fma_f64(v245, v225, v231_leadLo);
-	tk_f64 v248_cos = (v229_lead + tk_fma_f64(v246, v244_p, v247));
-	tk_f64 v249_result = v239_sin;
-	if (!((tk_u64)(v226_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v249_result = v248_cos;
+	tk_u64 v224 = v175_quadrant;
+	tk_f64 v225 = v176_r;
+	tk_f64 v226 = v177_lo;
+	v175_quadrant = v224;
+	v176_r = v225;
+	v177_lo = v226;
+	tk_u64 v227 = v175_quadrant;
+	tk_f64 v228 = v176_r;
+	tk_f64 v229 = v177_lo;
+	tk_u64 v230_quadrant = tk_add_u64(v227, (tk_u64)0x1u);
+	tk_f64 v231_z = tk_mul_f64(v228, v228);
+	tk_f64 v232_a = tk_mul_f64((-0x1p-01), v228);
+	tk_f64 v233_sum = tk_fma_f64(v232_a, v228, 0x1p+00);
+	tk_f64 v234 = (0x1p+00 - v233_sum);
+	tk_f64 v235 = tk_fma_f64(v232_a, v228, v234);
+	tk_f64 v236_p = tk_fma_f64(0x1.5d939308d73bfp-33, v231_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v237_p = tk_fma_f64(v236_p, v231_z, 0x1.71de357af5513p-19);
+	tk_f64 v238_p = tk_fma_f64(v237_p, v231_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v239_p = tk_fma_f64(v238_p, v231_z, 0x1.111111110f8a6p-07);
+	tk_f64 v240_p = tk_fma_f64(v239_p, v231_z, (-0x1.5555555555549p-03));
+	tk_f64 v241 = tk_mul_f64(v231_z, v228);
+	tk_f64 v242 = tk_mul_f64(v229, v233_sum);
+	tk_f64 v243_b = tk_fma_f64(v241, v240_p, v242);
+	tk_f64 v244_sum = (v228 + v243_b);
+	tk_f64 v245_p = tk_fma_f64((-0x1.8fb1634415796p-37), v231_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v246_p = tk_fma_f64(v245_p, v231_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v247_p = tk_fma_f64(v246_p, v231_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v248_p = tk_fma_f64(v247_p, v231_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v249_p = tk_fma_f64(v248_p, v231_z, 0x1.555555555554cp-05);
+	tk_f64 v250 = tk_neg_f64(v228);
+	tk_f64 v251 = tk_mul_f64(v231_z, v231_z);
+	tk_f64 v252 = tk_fma_f64(v250, v229, v235);
+	tk_f64 v253_b = tk_fma_f64(v251, v249_p, v252);
+	tk_f64 v254_sum = (v233_sum + v253_b);
+	tk_f64 v255_result = v244_sum;
+	if (!((tk_u64)(v230_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v255_result = v254_sum;
 	}
-	tk_f64 v250_x = v249_result;
-	tk_u64 v251_sign = tk_shl_u64(v226_quadrant, (tk_u64)0x3eu);
-	tk_u64 v252 = (tk_u64)(tk_bits_f64(v250_x) ^ (tk_u64)(v251_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v253 = tk_frombits_f64(v252);
-	tk_u64 v254_quadrant = (tk_u64)0x0u;
-	tk_f64 v255_r = 0x0p+00;
-	tk_f64 v256_lo = 0x0p+00;
-	v255_r = v180_sum;
-	v256_lo = v181;
-	tk_f64 v257 = (v256_lo + tk_fma_f64(v175_k, 0x1.f1976b7ed8fbcp-110, v178));
-	v254_quadrant = v182;
-	v256_lo = v257;
-	if (v170_a >= 0x1p+32) {
-		tk_f64 v258_r = 0x0p+00;
-		tk_u64 v259_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v170_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v260_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v170_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v261 = tk_min_u64(tk_div_u64(v260_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v262 = tk_rem_u64(v260_first, (tk_u64)0x40u);
-		tk_i64 v263 = (tk_i64)v261;
-		tk_i64 v264 = (tk_i64)tk_add_u64(v261, (tk_u64)0x1u);
-		tk_i64 v265 = (tk_i64)tk_add_u64(v261, (tk_u64)0x2u);
-		tk_i64 v266 = (tk_i64)tk_add_u64(v261, (tk_u64)0x3u);
-		tk_u64 v267 = (tk_u64)TK_NAME(table_0)[v263];
-		tk_u64 v268 = (tk_u64)TK_NAME(table_0)[v264];
-		tk_u64 v269 = (tk_u64)TK_NAME(table_0)[v265];
-		tk_u64 v270 = (tk_u64)TK_NAME(table_0)[v266];
-		tk_u64 v271 = (tk_u64)(tk_shl_u64(v267, v262) | tk_shr_u64(v268, tk_sub_u64((tk_u64)0x40u, v262)));
-		tk_u64 v272 = (tk_u64)(tk_shl_u64(v268, v262) | tk_shr_u64(v269, tk_sub_u64((tk_u64)0x40u, v262)));
-		tk_u64 v273 = (tk_u64)(tk_shl_u64(v269, v262) | tk_shr_u64(v270, tk_sub_u64((tk_u64)0x40u, v262)));
-		tk_u64 v274 = tk_mulhi_u64(v259_mantissa, v273);
-		tk_u64 v275 = tk_mulhi_u64(v259_mantissa, v272);
-		tk_u64 v276 = tk_mul_u64(v259_mantissa, v272);
-		tk_u64 v277 = tk_add_u64(v276, v274);
-		tk_u64 v278 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v276, (tk_u64)0x1u), tk_shr_u64(v274, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v276 & (tk_u64)0x1u), (tk_u64)(v274 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v279_top = tk_add_u64(v275, tk_add_u64(tk_mul_u64(v259_mantissa, v271), v278));
-		tk_f64 v280_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v279_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v281_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v279_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v277, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v282_sum = (v280_a + v281_b);
-		tk_f64 v283 = ((v280_a - v282_sum) + v281_b);
-		tk_i64 v284 = (tk_i64)(tk_u64)(v277 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v285_fLo = tk_fma_f64((tk_f64)v284, 0x1p-126, v283);
-		tk_f64 v286_product = tk_mul_f64(v282_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v287 = tk_neg_f64(v286_product);
-		tk_f64 v288 = tk_fma_f64(v282_sum, 0x1.921fb54442d18p+00, v287);
-		v258_r = v286_product;
-		tk_f64 v289 = tk_fma_f64(v282_sum, 0x1.1a62633145c07p-54, v288);
-		tk_f64 v290_lo = tk_fma_f64(v285_fLo, 0x1.921fb54442d18p+00, v289);
-		if (v170_a > 0x1.fffffffffffffp+1023) {
-			v258_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v256_x = v255_result;
+	tk_u64 v257_sign = tk_shl_u64(v230_quadrant, (tk_u64)0x3eu);
+	tk_u64 v258 = (tk_u64)(tk_bits_f64(v256_x) ^ (tk_u64)(v257_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v259 = tk_frombits_f64(v258);
+	tk_u64 v260_quadrant = (tk_u64)0x0u;
+	tk_f64 v261_r = 0x0p+00;
+	tk_f64 v262_lo = 0x0p+00;
+	v261_r = v184_sum;
+	v262_lo = v185;
+	tk_f64 v263 = (v262_lo + tk_fma_f64(v179_k, 0x1.f1976b7ed8fbcp-110, v182));
+	v260_quadrant = v186;
+	v262_lo = v263;
+	if (v174_a >= 0x1p+32) {
+		tk_f64 v264_r = 0x0p+00;
+		tk_u64 v265_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v174_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v266_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v174_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v267 = tk_min_u64(tk_div_u64(v266_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v268 = tk_rem_u64(v266_first, (tk_u64)0x40u);
+		tk_i64 v269 = (tk_i64)v267;
+		tk_i64 v270 = (tk_i64)tk_add_u64(v267, (tk_u64)0x1u);
+		tk_i64 v271 = (tk_i64)tk_add_u64(v267, (tk_u64)0x2u);
+		tk_i64 v272 = (tk_i64)tk_add_u64(v267, (tk_u64)0x3u);
+		tk_u64 v273 = (tk_u64)TK_NAME(table_0)[v269];
+		tk_u64 v274 = (tk_u64)TK_NAME(table_0)[v270];
+		tk_u64 v275 = (tk_u64)TK_NAME(table_0)[v271];
+		tk_u64 v276 = (tk_u64)TK_NAME(table_0)[v272];
+		tk_u64 v277 = (tk_u64)(tk_shl_u64(v273, v268) | tk_shr_u64(v274, tk_sub_u64((tk_u64)0x40u, v268)));
+		tk_u64 v278 = (tk_u64)(tk_shl_u64(v274, v268) | tk_shr_u64(v275, tk_sub_u64((tk_u64)0x40u, v268)));
+		tk_u64 v279 = (tk_u64)(tk_shl_u64(v275, v268) | tk_shr_u64(v276, tk_sub_u64((tk_u64)0x40u, v268)));
+		tk_u64 v280 = tk_mulhi_u64(v265_mantissa, v279);
+		tk_u64 v281 = tk_mulhi_u64(v265_mantissa, v278);
+		tk_u64 v282 = tk_mul_u64(v265_mantissa, v278);
+		tk_u64 v283 = tk_add_u64(v282, v280);
+		tk_u64 v284 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v282, (tk_u64)0x1u), tk_shr_u64(v280, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v282 & (tk_u64)0x1u), (tk_u64)(v280 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v285_top = tk_add_u64(v281, tk_add_u64(tk_mul_u64(v265_mantissa, v277), v284));
+		tk_f64 v286_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v285_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v287_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v285_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v283, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v288_sum = (v286_a + v287_b);
+		tk_f64 v289 = ((v286_a - v288_sum) + v287_b);
+		tk_i64 v290 = (tk_i64)(tk_u64)(v283 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v291_fLo = tk_fma_f64((tk_f64)v290, 0x1p-126, v289);
+		tk_f64 v292_product = tk_mul_f64(v288_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v293 = tk_neg_f64(v292_product);
+		tk_f64 v294 = tk_fma_f64(v288_sum, 0x1.921fb54442d18p+00, v293);
+		v264_r = v292_product;
+		tk_f64 v295 = tk_fma_f64(v288_sum, 0x1.1a62633145c07p-54, v294);
+		tk_f64 v296_lo = tk_fma_f64(v291_fLo, 0x1.921fb54442d18p+00, v295);
+		if (v174_a > 0x1.fffffffffffffp+1023) {
+			v264_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v291 = tk_shr_u64(tk_add_u64(v279_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v292 = v258_r;
-		v258_r = v292;
-		tk_f64 v293 = v258_r;
-		v254_quadrant = v291;
-		v255_r = v293;
-		v256_lo = v290_lo;
+		tk_u64 v297 = tk_shr_u64(tk_add_u64(v285_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v298 = v264_r;
+		v264_r = v298;
+		tk_f64 v299 = v264_r;
+		v260_quadrant = v297;
+		v261_r = v299;
+		v262_lo = v296_lo;
 	}
-	tk_u64 v294 = v254_quadrant;
-	tk_f64 v295 = v255_r;
-	tk_f64 v296 = v256_lo;
-	v254_quadrant = v294;
-	v255_r = v295;
-	v256_lo = v296;
-	tk_u64 v297 = v254_quadrant;
-	tk_f64 v298 = v255_r;
-	tk_f64 v299 = v256_lo;
-	tk_f64 v300 = tk_mul_f64(v298, v298);
-	tk_f64 v301 = tk_mul_f64((-0x1p-01), v298);
-	tk_f64 v302_lead = tk_fma_f64(v301, v298, 0x1p+00);
-	tk_f64 v303 = (0x1p+00 - v302_lead);
-	tk_f64 v304_leadLo = tk_fma_f64(v301, v298, v303);
-	tk_f64 v305_p = tk_fma_f64(0x1.5d939308d73bfp-33, v300, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v306_p = tk_fma_f64(v305_p, v300, 0x1.71de357af5513p-19);
-	tk_f64 v307_p = tk_fma_f64(v306_p, v300, (-0x1.a01a019c16052p-13));
-	tk_f64 v308_p = tk_fma_f64(v307_p, v300, 0x1.111111110f8a6p-07);
-	tk_f64 v309_p = tk_fma_f64(v308_p, v300, (-0x1.5555555555549p-03));
-	tk_f64 v310 = tk_mul_f64(v300, v298);
-	tk_f64 v311 = tk_mul_f64(v299, v302_lead);
-	tk_f64 v312_sin = (v298 + tk_fma_f64(v310, v309_p, v311));
-	tk_f64 v313_p = tk_fma_f64((-0x1.8fb1634415796p-37), v300, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v314_p = tk_fma_f64(v313_p, v300, (-0x1.27e4f81346826p-22));
-	tk_f64 v315_p = tk_fma_f64(v314_p, v300, 0x1.a01a019cc0157p-16);
-	tk_f64 v316_p = tk_fma_f64(v315_p, v300, (-0x1.6c16c16c15224p-10));
-	tk_f64 v317_p = tk_fma_f64(v316_p, v300, 0x1.555555555554cp-05);
-	tk_f64 v318 = tk_neg_f64(v298);
-	tk_f64 v319 = tk_mul_f64(v300, v300);
-	tk_f64 v320 = tk_fma_f64(v318, v299, v304_leadLo);
-	tk_f64 v321_cos = (v302_lead + tk_fma_f64(v319, v317_p, v320));
-	tk_f64 v322_result = v312_sin;
-	if (!((tk_u64)(v297 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v322_result = v321_cos;
+	tk_u64 v300 = v260_quadrant;
+	tk_f64 v301 = v261_r;
+	tk_f64 v302 = v262_lo;
+	v260_quadrant = v300;
+	v261_r = v301;
+	v262_lo = v302;
+	tk_u64 v303 = v260_quadrant;
+	tk_f64 v304 = v261_r;
+	tk_f64 v305 = v262_lo;
+	tk_f64 v306_z = tk_mul_f64(v304, v304);
+	tk_f64 v307_a = tk_mul_f64((-0x1p-01), v304);
+	tk_f64 v308_sum = tk_fma_f64(v307_a, v304, 0x1p+00);
+	tk_f64 v309 = (0x1p+00 - v308_sum);
+	tk_f64 v310 = tk_fma_f64(v307_a, v304, v309);
+	tk_f64 v311_p = tk_fma_f64(0x1.5d939308d73bfp-33, v306_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v312_p = tk_fma_f64(v311_p, v306_z, 0x1.71de357af5513p-19);
+	tk_f64 v313_p = tk_fma_f64(v312_p, v306_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v314_p = tk_fma_f64(v313_p, v306_z, 0x1.111111110f8a6p-07);
+	tk_f64 v315_p = tk_fma_f64(v314_p, v306_z, (-0x1.5555555555549p-03));
+	tk_f64 v316 = tk_mul_f64(v306_z, v304);
+	tk_f64 v317 = tk_mul_f64(v305, v308_sum);
+	tk_f64 v318_b = tk_fma_f64(v316, v315_p, v317);
+	tk_f64 v319_sum = (v304 + v318_b);
+	tk_f64 v320_p = tk_fma_f64((-0x1.8fb1634415796p-37), v306_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v321_p = tk_fma_f64(v320_p, v306_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v322_p = tk_fma_f64(v321_p, v306_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v323_p = tk_fma_f64(v322_p, v306_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v324_p = tk_fma_f64(v323_p, v306_z, 0x1.555555555554cp-05);
+	tk_f64 v325 = tk_neg_f64(v304);
+	tk_f64 v326 = tk_mul_f64(v306_z, v306_z);
+	tk_f64 v327 = tk_fma_f64(v325, v305, v310);
+	tk_f64 v328_b = tk_fma_f64(v326, v324_p, v327);
+	tk_f64 v329_sum = (v308_sum + v328_b);
+	tk_f64 v330_result = v319_sum;
+	if (!((tk_u64)(v303 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v330_result = v329_sum;
 	}
-	tk_f64 v323_x = v322_result;
-	tk_u64 v324_sign = tk_shl_u64(v297, (tk_u64)0x3eu);
-	tk_u64 v325 = (tk_u64)(tk_bits_f64(v323_x) ^ (tk_u64)(v324_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v326 = tk_frombits_f64(v325);
-	tk_u64 v327_sign = tk_bits_f64(v169_angle);
-	tk_u64 v328 = (tk_u64)(tk_bits_f64(v326) ^ (tk_u64)(v327_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v329 = tk_frombits_f64(v328);
-	tk_f64 v330 = (tk_f64)tk_mul_i64(TK_LEN_0(0), TK_LEN_0(0));
-	tk_f64 v331_a = v253;
-	tk_f64 v332_b = v329;
-	tk_f64 v333_c = v330;
-	tk_f64 v334_d = 0x0p+00;
-	tk_f64 v335_re = 0x0p+00;
-	tk_f64 v336_im = 0x0p+00;
+	tk_f64 v331_x = v330_result;
+	tk_u64 v332_sign = tk_shl_u64(v303, (tk_u64)0x3eu);
+	tk_u64 v333 = (tk_u64)(tk_bits_f64(v331_x) ^ (tk_u64)(v332_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v334 = tk_frombits_f64(v333);
+	tk_u64 v335_sign = tk_bits_f64(v173_angle);
+	tk_u64 v336 = (tk_u64)(tk_bits_f64(v334) ^ (tk_u64)(v335_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v337 = tk_frombits_f64(v336);
+	tk_f64 v338 = (tk_f64)tk_mul_i64(TK_LEN_0(0), TK_LEN_0(0));
+	tk_f64 v339_a = v259;
+	tk_f64 v340_b = v337;
+	tk_f64 v341_c = v338;
+	tk_f64 v342_d = 0x0p+00;
+	tk_f64 v343_re = 0x0p+00;
+	tk_f64 v344_im = 0x0p+00;
 	{
-		tk_f64 v337 = v333_c;
-		tk_f64 v338 = v334_d;
-		tk_bool v339_realIsLarger = (tk_abs_f64(v337) >= tk_abs_f64(v338));
-		tk_f64 v340 = v334_d;
-		tk_f64 v341 = v333_c;
-		tk_f64 v342_larger = v340;
-		tk_f64 v343_smaller = v341;
-		if (v339_realIsLarger) {
-			tk_f64 v344 = v333_c;
-			tk_f64 v345 = v334_d;
-			v342_larger = v344;
-			v343_smaller = v345;
+		tk_f64 v345 = v341_c;
+		tk_f64 v346 = v342_d;
+		tk_bool v347_realIsLarger = (tk_abs_f64(v345) >= tk_abs_f64(v346));
+		tk_f64 v348 = v342_d;
+		tk_f64 v349 = v341_c;
+		tk_f64 v350_larger = v348;
+		tk_f64 v351_smaller = v349;
+		if (v347_realIsLarger) {
+			tk_f64 v352 = v341_c;
+			tk_f64 v353 = v342_d;
+			v350_larger = v352;
+			v351_smaller = v353;
 		}
-		tk_f64 v346_ratio = tk_div_f64(v343_smaller, v342_larger);
-		tk_f64 v347 = (tk_mul_f64(v331_a, v346_ratio) + v332_b);
-		tk_f64 v348 = (tk_mul_f64(v332_b, v346_ratio) - v331_a);
-		v335_re = v347;
-		v336_im = v348;
-		if (v339_realIsLarger) {
-			tk_f64 v349 = (v331_a + tk_mul_f64(v332_b, v346_ratio));
-			tk_f64 v350 = (v332_b - tk_mul_f64(v331_a, v346_ratio));
-			v335_re = v349;
-			v336_im = v350;
+		tk_f64 v354_ratio = tk_div_f64(v351_smaller, v350_larger);
+		tk_f64 v355 = (tk_mul_f64(v339_a, v354_ratio) + v340_b);
+		tk_f64 v356 = (tk_mul_f64(v340_b, v354_ratio) - v339_a);
+		v343_re = v355;
+		v344_im = v356;
+		if (v347_realIsLarger) {
+			tk_f64 v357 = (v339_a + tk_mul_f64(v340_b, v354_ratio));
+			tk_f64 v358 = (v340_b - tk_mul_f64(v339_a, v354_ratio));
+			v343_re = v357;
+			v344_im = v358;
 		}
-		tk_f64 v351_scale = (v342_larger + tk_mul_f64(v346_ratio, v343_smaller));
-		tk_f64 v352 = tk_div_f64(v335_re, v351_scale);
-		tk_f64 v353 = tk_div_f64(v336_im, v351_scale);
-		v335_re = v352;
-		v336_im = v353;
-		tk_bool v354 = (tk_bool)((v335_re == v335_re) | (v336_im == v336_im));
-		if (v354) {
-			tk_f64 v355 = v335_re;
-			tk_f64 v356 = v336_im;
-			v335_re = v355;
-			v336_im = v356;
+		tk_f64 v359_scale = (v350_larger + tk_mul_f64(v354_ratio, v351_smaller));
+		tk_f64 v360 = tk_div_f64(v343_re, v359_scale);
+		tk_f64 v361 = tk_div_f64(v344_im, v359_scale);
+		v343_re = v360;
+		v344_im = v361;
+		tk_bool v362 = (tk_bool)((v343_re == v343_re) | (v344_im == v344_im));
+		if (v362) {
+			tk_f64 v363 = v343_re;
+			tk_f64 v364 = v344_im;
+			v343_re = v363;
+			v344_im = v364;
 		} else {
-			tk_bool v357_ok = 0;
-			if (!v357_ok) {
-				tk_bool v358 = (tk_bool)((v333_c == 0x0p+00) & (v334_d == 0x0p+00));
-				v357_ok = v358;
+			tk_bool v365_ok = 0;
+			if (!v365_ok) {
+				tk_bool v366 = (tk_bool)((v341_c == 0x0p+00) & (v342_d == 0x0p+00));
+				v365_ok = v366;
 			}
-			if (v357_ok) {
-				tk_f64 v359_sign = v333_c;
-				tk_u64 v360 = (tk_u64)((tk_u64)(tk_bits_f64(v359_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
-				tk_f64 v361 = tk_frombits_f64(v360);
-				v351_scale = v361;
-				tk_f64 v362 = tk_mul_f64(v351_scale, v331_a);
-				tk_f64 v363 = tk_mul_f64(v351_scale, v332_b);
-				v335_re = v362;
-				v336_im = v363;
+			if (v365_ok) {
+				tk_f64 v367_sign = v341_c;
+				tk_u64 v368 = (tk_u64)((tk_u64)(tk_bits_f64(v367_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+				tk_f64 v369 = tk_frombits_f64(v368);
+				v359_scale = v369;
+				tk_f64 v370 = tk_mul_f64(v359_scale, v339_a);
+				tk_f64 v371 = tk_mul_f64(v359_scale, v340_b);
+				v343_re = v370;
+				v344_im = v371;
 			} else {
-				tk_bool v364_ok = 0;
-				if (!v364_ok) {
-					tk_f64 v365_x = v331_a;
-					tk_f64 v366_y = v332_b;
-					tk_bool v367 = (v365_x > 0x1.fffffffffffffp+1023);
-					tk_bool v368_ok = v367;
-					if (!v368_ok) {
-						tk_bool v369 = (v365_x < (-0x1.fffffffffffffp+1023));
-						v368_ok = v369;
+				tk_bool v372_ok = 0;
+				if (!v372_ok) {
+					tk_f64 v373_x = v339_a;
+					tk_f64 v374_y = v340_b;
+					tk_bool v375 = (v373_x > 0x1.fffffffffffffp+1023);
+					tk_bool v376_ok = v375;
+					if (!v376_ok) {
+						tk_bool v377 = (v373_x < (-0x1.fffffffffffffp+1023));
+						v376_ok = v377;
 					}
-					tk_bool v370 = v368_ok;
-					tk_bool v371_ok = v370;
-					if (!v371_ok) {
-						tk_bool v372 = (v366_y > 0x1.fffffffffffffp+1023);
-						tk_bool v373_ok = v372;
-						if (!v373_ok) {
-							tk_bool v374 = (v366_y < (-0x1.fffffffffffffp+1023));
-							v373_ok = v374;
+					tk_bool v378 = v376_ok;
+					tk_bool v379_ok = v378;
+					if (!v379_ok) {
+						tk_bool v380 = (v374_y > 0x1.fffffffffffffp+1023);
+						tk_bool v381_ok = v380;
+						if (!v381_ok) {
+							tk_bool v382 = (v374_y < (-0x1.fffffffffffffp+1023));
+							v381_ok = v382;
 						}
-						tk_bool v375 = v373_ok;
-						v371_ok = v375;
+						tk_bool v383 = v381_ok;
+						v379_ok = v383;
 					}
-					tk_bool v376 = v371_ok;
-					tk_bool v377_ok = v376;
-					if (v377_ok) {
-						tk_f64 v378_x = v333_c;
-						tk_f64 v379_y = v334_d;
-						tk_bool v380_ok = (tk_abs_f64(v378_x) <= 0x1.fffffffffffffp+1023);
-						if (v380_ok) {
-							v380_ok = (tk_abs_f64(v379_y) <= 0x1.fffffffffffffp+1023);
-						}
-						tk_bool v381 = v380_ok;
-						v377_ok = v381;
-					}
-					v364_ok = v377_ok;
-				}
-				if (v364_ok) {
-					tk_f64 v382_x = v331_a;
-					tk_f64 v383_size = 0x0p+00;
-					tk_bool v384 = (v382_x > 0x1.fffffffffffffp+1023);
+					tk_bool v384 = v379_ok;
 					tk_bool v385_ok = v384;
-					if (!v385_ok) {
-						tk_bool v386 = (v382_x < (-0x1.fffffffffffffp+1023));
-						v385_ok = v386;
+					if (v385_ok) {
+						tk_f64 v386_x = v341_c;
+						tk_f64 v387_y = v342_d;
+						tk_bool v388_ok = (tk_abs_f64(v386_x) <= 0x1.fffffffffffffp+1023);
+						if (v388_ok) {
+							v388_ok = (tk_abs_f64(v387_y) <= 0x1.fffffffffffffp+1023);
+						}
+						tk_bool v389 = v388_ok;
+						v385_ok = v389;
 					}
-					tk_bool v387 = v385_ok;
-					if (v387) {
-						v383_size = 0x1p+00;
+					v372_ok = v385_ok;
+				}
+				if (v372_ok) {
+					tk_f64 v390_x = v339_a;
+					tk_f64 v391_size = 0x0p+00;
+					tk_bool v392 = (v390_x > 0x1.fffffffffffffp+1023);
+					tk_bool v393_ok = v392;
+					if (!v393_ok) {
+						tk_bool v394 = (v390_x < (-0x1.fffffffffffffp+1023));
+						v393_ok = v394;
 					}
-					tk_f64 v388_f = v383_size;
-					tk_u64 v389 = (tk_u64)((tk_u64)(tk_bits_f64(v388_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v382_x) & (tk_u64)0x8000000000000000u));
-					tk_f64 v390 = tk_frombits_f64(v389);
-					tk_f64 v391_x = v332_b;
-					tk_f64 v392_size = 0x0p+00;
-					tk_bool v393 = (v391_x > 0x1.fffffffffffffp+1023);
-					tk_bool v394_ok = v393;
-					if (!v394_ok) {
-						tk_bool v395 = (v391_x < (-0x1.fffffffffffffp+1023));
-						v394_ok = v395;
+					tk_bool v395 = v393_ok;
+					if (v395) {
+						v391_size = 0x1p+00;
 					}
-					tk_bool v396 = v394_ok;
-					if (v396) {
-						v392_size = 0x1p+00;
+					tk_f64 v396_f = v391_size;
+					tk_u64 v397 = (tk_u64)((tk_u64)(tk_bits_f64(v396_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v390_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v398 = tk_frombits_f64(v397);
+					tk_f64 v399_x = v340_b;
+					tk_f64 v400_size = 0x0p+00;
+					tk_bool v401 = (v399_x > 0x1.fffffffffffffp+1023);
+					tk_bool v402_ok = v401;
+					if (!v402_ok) {
+						tk_bool v403 = (v399_x < (-0x1.fffffffffffffp+1023));
+						v402_ok = v403;
 					}
-					tk_f64 v397_f = v392_size;
-					tk_u64 v398 = (tk_u64)((tk_u64)(tk_bits_f64(v397_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v391_x) & (tk_u64)0x8000000000000000u));
-					tk_f64 v399 = tk_frombits_f64(v398);
-					v351_scale = tk_frombits_f64(0x7ff0000000000000u);
-					v331_a = v390;
-					v332_b = v399;
+					tk_bool v404 = v402_ok;
+					if (v404) {
+						v400_size = 0x1p+00;
+					}
+					tk_f64 v405_f = v400_size;
+					tk_u64 v406 = (tk_u64)((tk_u64)(tk_bits_f64(v405_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v399_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v407 = tk_frombits_f64(v406);
+					v359_scale = tk_frombits_f64(0x7ff0000000000000u);
+					v339_a = v398;
+					v340_b = v407;
 				} else {
-					tk_bool v400_ok = 0;
-					if (!v400_ok) {
-						tk_f64 v401_x = v333_c;
-						tk_f64 v402_y = v334_d;
-						tk_bool v403 = (v401_x > 0x1.fffffffffffffp+1023);
-						tk_bool v404_ok = v403;
-						if (!v404_ok) {
-							tk_bool v405 = (v401_x < (-0x1.fffffffffffffp+1023));
-							v404_ok = v405;
+					tk_bool v408_ok = 0;
+					if (!v408_ok) {
+						tk_f64 v409_x = v341_c;
+						tk_f64 v410_y = v342_d;
+						tk_bool v411 = (v409_x > 0x1.fffffffffffffp+1023);
+						tk_bool v412_ok = v411;
+						if (!v412_ok) {
+							tk_bool v413 = (v409_x < (-0x1.fffffffffffffp+1023));
+							v412_ok = v413;
 						}
-						tk_bool v406 = v404_ok;
-						tk_bool v407_ok = v406;
-						if (!v407_ok) {
-							tk_bool v408 = (v402_y > 0x1.fffffffffffffp+1023);
-							tk_bool v409_ok = v408;
-							if (!v409_ok) {
-								tk_bool v410 = (v402_y < (-0x1.fffffffffffffp+1023));
-								v409_ok = v410;
+						tk_bool v414 = v412_ok;
+						tk_bool v415_ok = v414;
+						if (!v415_ok) {
+							tk_bool v416 = (v410_y > 0x1.fffffffffffffp+1023);
+							tk_bool v417_ok = v416;
+							if (!v417_ok) {
+								tk_bool v418 = (v410_y < (-0x1.fffffffffffffp+1023));
+								v417_ok = v418;
 							}
-							tk_bool v411 = v409_ok;
-							v407_ok = v411;
+							tk_bool v419 = v417_ok;
+							v415_ok = v419;
 						}
-						tk_bool v412 = v407_ok;
-						tk_bool v413_ok = v412;
-						if (v413_ok) {
-							tk_f64 v414_x = v331_a;
-							tk_f64 v415_y = v332_b;
-							tk_bool v416_ok = (tk_abs_f64(v414_x) <= 0x1.fffffffffffffp+1023);
-							if (v416_ok) {
-								v416_ok = (tk_abs_f64(v415_y) <= 0x1.fffffffffffffp+1023);
-							}
-							tk_bool v417 = v416_ok;
-							v413_ok = v417;
-						}
-						v400_ok = v413_ok;
-					}
-					if (v400_ok) {
-						tk_f64 v418_x = v333_c;
-						tk_f64 v419_size = 0x0p+00;
-						tk_bool v420 = (v418_x > 0x1.fffffffffffffp+1023);
+						tk_bool v420 = v415_ok;
 						tk_bool v421_ok = v420;
-						if (!v421_ok) {
-							tk_bool v422 = (v418_x < (-0x1.fffffffffffffp+1023));
-							v421_ok = v422;
+						if (v421_ok) {
+							tk_f64 v422_x = v339_a;
+							tk_f64 v423_y = v340_b;
+							tk_bool v424_ok = (tk_abs_f64(v422_x) <= 0x1.fffffffffffffp+1023);
+							if (v424_ok) {
+								v424_ok = (tk_abs_f64(v423_y) <= 0x1.fffffffffffffp+1023);
+							}
+							tk_bool v425 = v424_ok;
+							v421_ok = v425;
 						}
-						tk_bool v423 = v421_ok;
-						if (v423) {
-							v419_size = 0x1p+00;
+						v408_ok = v421_ok;
+					}
+					if (v408_ok) {
+						tk_f64 v426_x = v341_c;
+						tk_f64 v427_size = 0x0p+00;
+						tk_bool v428 = (v426_x > 0x1.fffffffffffffp+1023);
+						tk_bool v429_ok = v428;
+						if (!v429_ok) {
+							tk_bool v430 = (v426_x < (-0x1.fffffffffffffp+1023));
+							v429_ok = v430;
 						}
-						tk_f64 v424_f = v419_size;
-						tk_u64 v425 = (tk_u64)((tk_u64)(tk_bits_f64(v424_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v418_x) & (tk_u64)0x8000000000000000u));
-						tk_f64 v426 = tk_frombits_f64(v425);
-						tk_f64 v427_x = v334_d;
-						tk_f64 v428_size = 0x0p+00;
-						tk_bool v429 = (v427_x > 0x1.fffffffffffffp+1023);
-						tk_bool v430_ok = v429;
-						if (!v430_ok) {
-							tk_bool v431 = (v427_x < (-0x1.fffffffffffffp+1023));
-							v430_ok = v431;
+						tk_bool v431 = v429_ok;
+						if (v431) {
+							v427_size = 0x1p+00;
 						}
-						tk_bool v432 = v430_ok;
-						if (v432) {
-							v428_size = 0x1p+00;
+						tk_f64 v432_f = v427_size;
+						tk_u64 v433 = (tk_u64)((tk_u64)(tk_bits_f64(v432_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v426_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v434 = tk_frombits_f64(v433);
+						tk_f64 v435_x = v342_d;
+						tk_f64 v436_size = 0x0p+00;
+						tk_bool v437 = (v435_x > 0x1.fffffffffffffp+1023);
+						tk_bool v438_ok = v437;
+						if (!v438_ok) {
+							tk_bool v439 = (v435_x < (-0x1.fffffffffffffp+1023));
+							v438_ok = v439;
 						}
-						tk_f64 v433_f = v428_size;
-						tk_u64 v434 = (tk_u64)((tk_u64)(tk_bits_f64(v433_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v427_x) & (tk_u64)0x8000000000000000u));
-						tk_f64 v435 = tk_frombits_f64(v434);
-						v351_scale = 0x0p+00;
-						v333_c = v426;
-						v334_d = v435;
+						tk_bool v440 = v438_ok;
+						if (v440) {
+							v436_size = 0x1p+00;
+						}
+						tk_f64 v441_f = v436_size;
+						tk_u64 v442 = (tk_u64)((tk_u64)(tk_bits_f64(v441_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v435_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v443 = tk_frombits_f64(v442);
+						v359_scale = 0x0p+00;
+						v341_c = v434;
+						v342_d = v443;
 					} else {
-						tk_f64 v436 = v335_re;
-						tk_f64 v437 = v336_im;
-						v335_re = v436;
-						v336_im = v437;
+						tk_f64 v444 = v343_re;
+						tk_f64 v445 = v344_im;
+						v343_re = v444;
+						v344_im = v445;
 						goto end_0;
 					}
 				}
-				tk_f64 v438 = tk_mul_f64(v351_scale, (tk_mul_f64(v331_a, v333_c) + tk_mul_f64(v332_b, v334_d)));
-				tk_f64 v439 = tk_mul_f64(v351_scale, (tk_mul_f64(v332_b, v333_c) - tk_mul_f64(v331_a, v334_d)));
-				v335_re = v438;
-				v336_im = v439;
+				tk_f64 v446 = tk_mul_f64(v359_scale, (tk_mul_f64(v339_a, v341_c) + tk_mul_f64(v340_b, v342_d)));
+				tk_f64 v447 = tk_mul_f64(v359_scale, (tk_mul_f64(v340_b, v341_c) - tk_mul_f64(v339_a, v342_d)));
+				v343_re = v446;
+				v344_im = v447;
 			}
 		}
 	} end_0:;
-	tk_f64 v440 = v335_re;
-	tk_f64 v441 = v336_im;
-	TK_AT_1(i0, i1).as_f64[0] = v440;
-	TK_AT_1(i0, i1).as_f64[1] = v441;
+	tk_f64 v448 = v343_re;
+	tk_f64 v449 = v344_im;
+	TK_AT_1(i0, i1).as_f64[0] = v448;
+	TK_AT_1(i0, i1).as_f64[1] = v449;
 }
 `,
 }
@@ -693,7 +701,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 		if lo < hi {
 			v_0, cond_2 := float64(20*float64(float64(float64(i0)/float64(len0x0))-0.5)), i0 >= (len0x0/2)
 			i_3 := abi.Select[int](cond_2, i0-len0x0, i0)
-			v_4, at4, v_330 := float64(0.3141592653589793*float64(i_3)), unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*16), float64(len0x0*len0x0)
+			v_4, at4, v_338 := float64(0.3141592653589793*float64(i_3)), unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*16), float64(len0x0*len0x0)
 			at6 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*16)
 			for j, n := 0, hi-lo; j < n; j += step {
 				i1 := lo + j
@@ -747,411 +755,419 @@ func run0(f *abi.Frame, s *abi.Span) {
 				r_11 = v_60
 				lo_12 = v_61
 				v_62, v_63, v_64 := quadrant_10, r_11, lo_12
-				quadrant_65, v_66, v_67 := v_62+1, float64(v_63*v_63), float64((-0.5)*v_63)
-				lead_68 := math.FMA(v_67, v_63, 1)
-				v_69 := float64(1 - lead_68)
-				leadLo_70, p_71 := math.FMA(v_67, v_63, v_69), math.FMA(1.5896897017180092e-10, v_66, -2.5050760081720796e-08)
-				p_72 := math.FMA(p_71, v_66, 2.7557313706331277e-06)
-				p_73 := math.FMA(p_72, v_66, -0.000198412698298569)
-				p_74 := math.FMA(p_73, v_66, 0.00833333333332249)
-				p_75, v_76, v_77 := math.FMA(p_74, v_66, -0.16666666666666632), float64(v_66*v_63), float64(v_64*lead_68)
-				sin_78, p_79 := float64(v_63+math.FMA(v_76, p_75, v_77)), math.FMA(-1.135995606001168e-11, v_66, 2.087572971389482e-09)
-				p_80 := math.FMA(p_79, v_66, -2.755731440415536e-07)
-				p_81 := math.FMA(p_80, v_66, 2.4801587289681234e-05)
-				p_82 := math.FMA(p_81, v_66, -0.0013888888888874485)
-				p_83, v_84, v_85 := math.FMA(p_82, v_66, 0.0416666666666666), -v_63, float64(v_66*v_66)
-				v_86 := math.FMA(v_84, v_64, leadLo_70)
-				cos_87, result_88 := float64(lead_68+math.FMA(v_85, p_83, v_86)), sin_78
+				quadrant_65, z_66, a_67 := v_62+1, float64(v_63*v_63), float64((-0.5)*v_63)
+				sum_68 := math.FMA(a_67, v_63, 1)
+				v_69 := float64(1 - sum_68)
+				v_70, p_71 := math.FMA(a_67, v_63, v_69), math.FMA(1.5896897017180092e-10, z_66, -2.5050760081720796e-08)
+				p_72 := math.FMA(p_71, z_66, 2.7557313706331277e-06)
+				p_73 := math.FMA(p_72, z_66, -0.000198412698298569)
+				p_74 := math.FMA(p_73, z_66, 0.00833333333332249)
+				p_75, v_76, v_77 := math.FMA(p_74, z_66, -0.16666666666666632), float64(z_66*v_63), float64(v_64*sum_68)
+				b_78 := math.FMA(v_76, p_75, v_77)
+				sum_79, p_80 := float64(v_63+b_78), math.FMA(-1.135995606001168e-11, z_66, 2.087572971389482e-09)
+				p_81 := math.FMA(p_80, z_66, -2.755731440415536e-07)
+				p_82 := math.FMA(p_81, z_66, 2.4801587289681234e-05)
+				p_83 := math.FMA(p_82, z_66, -0.0013888888888874485)
+				p_84, v_85, v_86 := math.FMA(p_83, z_66, 0.0416666666666666), -v_63, float64(z_66*z_66)
+				v_87 := math.FMA(v_85, v_64, v_70)
+				b_88 := math.FMA(v_86, p_84, v_87)
+				sum_89, result_90 := float64(sum_68+b_88), sum_79
 				if !((quadrant_65 & 1) == 0) {
-					result_88 = cos_87
+					result_90 = sum_89
 				}
-				x_89, sign_90 := result_88, quadrant_65<<62
-				v_91 := math.Float64bits(x_89) ^ (sign_90 & 9223372036854775808)
-				v_92, quadrant_93, r_94, lo_95 := math.Float64frombits(v_91), uint64(0), float64(0), float64(0)
-				r_94 = sum_19
-				lo_95 = v_20
-				v_96 := float64(lo_95 + math.FMA(k_14, 1.4973849048591698e-33, v_17))
-				quadrant_93 = v_21
-				lo_95 = v_96
+				x_91, sign_92 := result_90, quadrant_65<<62
+				v_93 := math.Float64bits(x_91) ^ (sign_92 & 9223372036854775808)
+				v_94, quadrant_95, r_96, lo_97 := math.Float64frombits(v_93), uint64(0), float64(0), float64(0)
+				r_96 = sum_19
+				lo_97 = v_20
+				v_98 := float64(lo_97 + math.FMA(k_14, 1.4973849048591698e-33, v_17))
+				quadrant_95 = v_21
+				lo_97 = v_98
 				if a_9 >= 4.294967296e+09 {
-					r_97, mantissa_98, first_99 := float64(0), (math.Float64bits(a_9)&4503599627370495)|4503599627370496, (math.Float64bits(a_9)>>52)-1013
-					v_100, v_101 := min(first_99/64, 16), first_99%64
-					v_102, v_103, v_104, v_105 := int(v_100), int(v_100+1), int(v_100+2), int(v_100+3)
-					v_106, v_107, v_108, v_109 := run0Table0[v_102], run0Table0[v_103], run0Table0[v_104], run0Table0[v_105]
-					v_110, v_111, v_112 := (v_106<<v_101)|(v_107>>(64-v_101)), (v_107<<v_101)|(v_108>>(64-v_101)), (v_108<<v_101)|(v_109>>(64-v_101))
-					v_113, v_114, v_115 := abi.MulHigh(mantissa_98, v_112), abi.MulHigh(mantissa_98, v_111), mantissa_98*v_111
-					v_116, v_117 := v_115+v_113, (((v_115>>1)+(v_113>>1))+(((v_115&1)+(v_113&1))>>1))>>63
-					top_118 := v_114 + ((mantissa_98 * v_110) + v_117)
-					a_119, b_120 := float64(float64(int(top_118<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_118&1048575)<<22)|(v_116>>42)))*5.169878828456423e-26)
-					sum_121 := float64(a_119 + b_120)
-					v_122, v_123 := float64(float64(a_119-sum_121)+b_120), int(v_116&4398046511103)
-					fLo_124, product_125 := math.FMA(float64(v_123), 1.1754943508222875e-38, v_122), float64(sum_121*1.5707963267948966)
-					v_126 := -product_125
-					v_127 := math.FMA(sum_121, 1.5707963267948966, v_126)
-					r_97 = product_125
-					v_128 := math.FMA(sum_121, 6.123233995736766e-17, v_127)
-					lo_129 := math.FMA(fLo_124, 1.5707963267948966, v_128)
+					r_99, mantissa_100, first_101 := float64(0), (math.Float64bits(a_9)&4503599627370495)|4503599627370496, (math.Float64bits(a_9)>>52)-1013
+					v_102, v_103 := min(first_101/64, 16), first_101%64
+					v_104, v_105, v_106, v_107 := int(v_102), int(v_102+1), int(v_102+2), int(v_102+3)
+					v_108, v_109, v_110, v_111 := run0Table0[v_104], run0Table0[v_105], run0Table0[v_106], run0Table0[v_107]
+					v_112, v_113, v_114 := (v_108<<v_103)|(v_109>>(64-v_103)), (v_109<<v_103)|(v_110>>(64-v_103)), (v_110<<v_103)|(v_111>>(64-v_103))
+					v_115, v_116, v_117 := abi.MulHigh(mantissa_100, v_114), abi.MulHigh(mantissa_100, v_113), mantissa_100*v_113
+					v_118, v_119 := v_117+v_115, (((v_117>>1)+(v_115>>1))+(((v_117&1)+(v_115&1))>>1))>>63
+					top_120 := v_116 + ((mantissa_100 * v_112) + v_119)
+					a_121, b_122 := float64(float64(int(top_120<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_120&1048575)<<22)|(v_118>>42)))*5.169878828456423e-26)
+					sum_123 := float64(a_121 + b_122)
+					v_124, v_125 := float64(float64(a_121-sum_123)+b_122), int(v_118&4398046511103)
+					fLo_126, product_127 := math.FMA(float64(v_125), 1.1754943508222875e-38, v_124), float64(sum_123*1.5707963267948966)
+					v_128 := -product_127
+					v_129 := math.FMA(sum_123, 1.5707963267948966, v_128)
+					r_99 = product_127
+					v_130 := math.FMA(sum_123, 6.123233995736766e-17, v_129)
+					lo_131 := math.FMA(fLo_126, 1.5707963267948966, v_130)
 					if a_9 > 1.7976931348623157e+308 {
-						r_97 = math.Float64frombits(0x7ff8000000000000)
+						r_99 = math.Float64frombits(0x7ff8000000000000)
 					}
-					v_130, v_131 := (top_118+2305843009213693952)>>62, r_97
-					r_97 = v_131
-					v_132 := r_97
-					quadrant_93 = v_130
-					r_94 = v_132
-					lo_95 = lo_129
+					v_132, v_133 := (top_120+2305843009213693952)>>62, r_99
+					r_99 = v_133
+					v_134 := r_99
+					quadrant_95 = v_132
+					r_96 = v_134
+					lo_97 = lo_131
 				}
-				v_133, v_134, v_135 := quadrant_93, r_94, lo_95
-				quadrant_93 = v_133
-				r_94 = v_134
-				lo_95 = v_135
-				v_136, v_137, v_138 := quadrant_93, r_94, lo_95
-				v_139, v_140 := float64(v_137*v_137), float64((-0.5)*v_137)
-				lead_141 := math.FMA(v_140, v_137, 1)
-				v_142 := float64(1 - lead_141)
-				leadLo_143, p_144 := math.FMA(v_140, v_137, v_142), math.FMA(1.5896897017180092e-10, v_139, -2.5050760081720796e-08)
-				p_145 := math.FMA(p_144, v_139, 2.7557313706331277e-06)
-				p_146 := math.FMA(p_145, v_139, -0.000198412698298569)
-				p_147 := math.FMA(p_146, v_139, 0.00833333333332249)
-				p_148, v_149, v_150 := math.FMA(p_147, v_139, -0.16666666666666632), float64(v_139*v_137), float64(v_138*lead_141)
-				sin_151, p_152 := float64(v_137+math.FMA(v_149, p_148, v_150)), math.FMA(-1.135995606001168e-11, v_139, 2.087572971389482e-09)
-				p_153 := math.FMA(p_152, v_139, -2.755731440415536e-07)
-				p_154 := math.FMA(p_153, v_139, 2.4801587289681234e-05)
-				p_155 := math.FMA(p_154, v_139, -0.0013888888888874485)
-				p_156, v_157, v_158 := math.FMA(p_155, v_139, 0.0416666666666666), -v_137, float64(v_139*v_139)
-				v_159 := math.FMA(v_157, v_138, leadLo_143)
-				cos_160, result_161 := float64(lead_141+math.FMA(v_158, p_156, v_159)), sin_151
-				if !((v_136 & 1) == 0) {
-					result_161 = cos_160
+				v_135, v_136, v_137 := quadrant_95, r_96, lo_97
+				quadrant_95 = v_135
+				r_96 = v_136
+				lo_97 = v_137
+				v_138, v_139, v_140 := quadrant_95, r_96, lo_97
+				z_141, a_142 := float64(v_139*v_139), float64((-0.5)*v_139)
+				sum_143 := math.FMA(a_142, v_139, 1)
+				v_144 := float64(1 - sum_143)
+				v_145, p_146 := math.FMA(a_142, v_139, v_144), math.FMA(1.5896897017180092e-10, z_141, -2.5050760081720796e-08)
+				p_147 := math.FMA(p_146, z_141, 2.7557313706331277e-06)
+				p_148 := math.FMA(p_147, z_141, -0.000198412698298569)
+				p_149 := math.FMA(p_148, z_141, 0.00833333333332249)
+				p_150, v_151, v_152 := math.FMA(p_149, z_141, -0.16666666666666632), float64(z_141*v_139), float64(v_140*sum_143)
+				b_153 := math.FMA(v_151, p_150, v_152)
+				sum_154, p_155 := float64(v_139+b_153), math.FMA(-1.135995606001168e-11, z_141, 2.087572971389482e-09)
+				p_156 := math.FMA(p_155, z_141, -2.755731440415536e-07)
+				p_157 := math.FMA(p_156, z_141, 2.4801587289681234e-05)
+				p_158 := math.FMA(p_157, z_141, -0.0013888888888874485)
+				p_159, v_160, v_161 := math.FMA(p_158, z_141, 0.0416666666666666), -v_139, float64(z_141*z_141)
+				v_162 := math.FMA(v_160, v_140, v_145)
+				b_163 := math.FMA(v_161, p_159, v_162)
+				sum_164, result_165 := float64(sum_143+b_163), sum_154
+				if !((v_138 & 1) == 0) {
+					result_165 = sum_164
 				}
-				x_162, sign_163 := result_161, v_136<<62
-				v_164 := math.Float64bits(x_162) ^ (sign_163 & 9223372036854775808)
-				v_165, sign_166 := math.Float64frombits(v_164), math.Float64bits(angle_8)
-				v_167 := math.Float64bits(v_165) ^ (sign_166 & 9223372036854775808)
-				v_168 := math.Float64frombits(v_167)
-				*(*float64)(unsafe.Add(at4, j*16)) = v_92
-				*(*float64)(unsafe.Add(at4, j*16+8)) = v_168
-				angle_169 := float64(float64((-p0)/2) * float64(float64(v_7*v_7)+float64(v_4*v_4)))
-				a_170, quadrant_171, r_172, lo_173 := math.Abs(angle_169), uint64(0), float64(0), float64(0)
-				rounded_174 := math.FMA(a_170, 0.6366197723675814, 6.755399441055744e+15)
-				k_175 := float64(rounded_174 - 6.755399441055744e+15)
-				product_176 := float64(k_175 * (-6.123233995736766e-17))
-				v_177 := -product_176
-				v_178, a_179 := math.FMA(k_175, -6.123233995736766e-17, v_177), math.FMA(k_175, -1.5707963267948966, a_170)
-				sum_180 := float64(a_179 + product_176)
-				v_181 := float64(float64(a_179-sum_180) + product_176)
-				r_172 = sum_180
-				lo_173 = v_181
-				v_182, v_183 := math.Float64bits(rounded_174), float64(lo_173+math.FMA(k_175, 1.4973849048591698e-33, v_178))
-				quadrant_171 = v_182
-				lo_173 = v_183
-				if a_170 >= 4.294967296e+09 {
-					r_184, mantissa_185, first_186 := float64(0), (math.Float64bits(a_170)&4503599627370495)|4503599627370496, (math.Float64bits(a_170)>>52)-1013
-					v_187, v_188 := min(first_186/64, 16), first_186%64
-					v_189, v_190, v_191, v_192 := int(v_187), int(v_187+1), int(v_187+2), int(v_187+3)
-					v_193, v_194, v_195, v_196 := run0Table0[v_189], run0Table0[v_190], run0Table0[v_191], run0Table0[v_192]
-					v_197, v_198, v_199 := (v_193<<v_188)|(v_194>>(64-v_188)), (v_194<<v_188)|(v_195>>(64-v_188)), (v_195<<v_188)|(v_196>>(64-v_188))
-					v_200, v_201, v_202 := abi.MulHigh(mantissa_185, v_199), abi.MulHigh(mantissa_185, v_198), mantissa_185*v_198
-					v_203, v_204 := v_202+v_200, (((v_202>>1)+(v_200>>1))+(((v_202&1)+(v_200&1))>>1))>>63
-					top_205 := v_201 + ((mantissa_185 * v_197) + v_204)
-					a_206, b_207 := float64(float64(int(top_205<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_205&1048575)<<22)|(v_203>>42)))*5.169878828456423e-26)
-					sum_208 := float64(a_206 + b_207)
-					v_209, v_210 := float64(float64(a_206-sum_208)+b_207), int(v_203&4398046511103)
-					fLo_211, product_212 := math.FMA(float64(v_210), 1.1754943508222875e-38, v_209), float64(sum_208*1.5707963267948966)
-					v_213 := -product_212
-					v_214 := math.FMA(sum_208, 1.5707963267948966, v_213)
-					r_184 = product_212
-					v_215 := math.FMA(sum_208, 6.123233995736766e-17, v_214)
-					lo_216 := math.FMA(fLo_211, 1.5707963267948966, v_215)
-					if a_170 > 1.7976931348623157e+308 {
-						r_184 = math.Float64frombits(0x7ff8000000000000)
+				x_166, sign_167 := result_165, v_138<<62
+				v_168 := math.Float64bits(x_166) ^ (sign_167 & 9223372036854775808)
+				v_169, sign_170 := math.Float64frombits(v_168), math.Float64bits(angle_8)
+				v_171 := math.Float64bits(v_169) ^ (sign_170 & 9223372036854775808)
+				v_172 := math.Float64frombits(v_171)
+				*(*float64)(unsafe.Add(at4, j*16)) = v_94
+				*(*float64)(unsafe.Add(at4, j*16+8)) = v_172
+				angle_173 := float64(float64((-p0)/2) * float64(float64(v_7*v_7)+float64(v_4*v_4)))
+				a_174, quadrant_175, r_176, lo_177 := math.Abs(angle_173), uint64(0), float64(0), float64(0)
+				rounded_178 := math.FMA(a_174, 0.6366197723675814, 6.755399441055744e+15)
+				k_179 := float64(rounded_178 - 6.755399441055744e+15)
+				product_180 := float64(k_179 * (-6.123233995736766e-17))
+				v_181 := -product_180
+				v_182, a_183 := math.FMA(k_179, -6.123233995736766e-17, v_181), math.FMA(k_179, -1.5707963267948966, a_174)
+				sum_184 := float64(a_183 + product_180)
+				v_185 := float64(float64(a_183-sum_184) + product_180)
+				r_176 = sum_184
+				lo_177 = v_185
+				v_186, v_187 := math.Float64bits(rounded_178), float64(lo_177+math.FMA(k_179, 1.4973849048591698e-33, v_182))
+				quadrant_175 = v_186
+				lo_177 = v_187
+				if a_174 >= 4.294967296e+09 {
+					r_188, mantissa_189, first_190 := float64(0), (math.Float64bits(a_174)&4503599627370495)|4503599627370496, (math.Float64bits(a_174)>>52)-1013
+					v_191, v_192 := min(first_190/64, 16), first_190%64
+					v_193, v_194, v_195, v_196 := int(v_191), int(v_191+1), int(v_191+2), int(v_191+3)
+					v_197, v_198, v_199, v_200 := run0Table0[v_193], run0Table0[v_194], run0Table0[v_195], run0Table0[v_196]
+					v_201, v_202, v_203 := (v_197<<v_192)|(v_198>>(64-v_192)), (v_198<<v_192)|(v_199>>(64-v_192)), (v_199<<v_192)|(v_200>>(64-v_192))
+					v_204, v_205, v_206 := abi.MulHigh(mantissa_189, v_203), abi.MulHigh(mantissa_189, v_202), mantissa_189*v_202
+					v_207, v_208 := v_206+v_204, (((v_206>>1)+(v_204>>1))+(((v_206&1)+(v_204&1))>>1))>>63
+					top_209 := v_205 + ((mantissa_189 * v_201) + v_208)
+					a_210, b_211 := float64(float64(int(top_209<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_209&1048575)<<22)|(v_207>>42)))*5.169878828456423e-26)
+					sum_212 := float64(a_210 + b_211)
+					v_213, v_214 := float64(float64(a_210-sum_212)+b_211), int(v_207&4398046511103)
+					fLo_215, product_216 := math.FMA(float64(v_214), 1.1754943508222875e-38, v_213), float64(sum_212*1.5707963267948966)
+					v_217 := -product_216
+					v_218 := math.FMA(sum_212, 1.5707963267948966, v_217)
+					r_188 = product_216
+					v_219 := math.FMA(sum_212, 6.123233995736766e-17, v_218)
+					lo_220 := math.FMA(fLo_215, 1.5707963267948966, v_219)
+					if a_174 > 1.7976931348623157e+308 {
+						r_188 = math.Float64frombits(0x7ff8000000000000)
 					}
-					v_217, v_218 := (top_205+2305843009213693952)>>62, r_184
-					r_184 = v_218
-					v_219 := r_184
-					quadrant_171 = v_217
-					r_172 = v_219
-					lo_173 = lo_216
+					v_221, v_222 := (top_209+2305843009213693952)>>62, r_188
+					r_188 = v_222
+					v_223 := r_188
+					quadrant_175 = v_221
+					r_176 = v_223
+					lo_177 = lo_220
 				}
-				v_220, v_221, v_222 := quadrant_171, r_172, lo_173
-				quadrant_171 = v_220
-				r_172 = v_221
-				lo_173 = v_222
-				v_223, v_224, v_225 := quadrant_171, r_172, lo_173
-				quadrant_226, v_227, v_228 := v_223+1, float64(v_224*v_224), float64((-0.5)*v_224)
-				lead_229 := math.FMA(v_228, v_224, 1)
-				v_230 := float64(1 - lead_229)
-				leadLo_231, p_232 := math.FMA(v_228, v_224, v_230), math.FMA(1.5896897017180092e-10, v_227, -2.5050760081720796e-08)
-				p_233 := math.FMA(p_232, v_227, 2.7557313706331277e-06)
-				p_234 := math.FMA(p_233, v_227, -0.000198412698298569)
-				p_235 := math.FMA(p_234, v_227, 0.00833333333332249)
-				p_236, v_237, v_238 := math.FMA(p_235, v_227, -0.16666666666666632), float64(v_227*v_224), float64(v_225*lead_229)
-				sin_239, p_240 := float64(v_224+math.FMA(v_237, p_236, v_238)), math.FMA(-1.135995606001168e-11, v_227, 2.087572971389482e-09)
-				p_241 := math.FMA(p_240, v_227, -2.755731440415536e-07)
-				p_242 := math.FMA(p_241, v_227, 2.4801587289681234e-05)
-				p_243 := math.FMA(p_242, v_227, -0.0013888888888874485)
-				p_244, v_245, v_246 := math.FMA(p_243, v_227, 0.0416666666666666), -v_224, float64(v_227*v_227)
-				v_247 := math.FMA(v_245, v_225, leadLo_231)
-				cos_248, result_249 := float64(lead_229+math.FMA(v_246, p_244, v_247)), sin_239
-				if !((quadrant_226 & 1) == 0) {
-					result_249 = cos_248
+				v_224, v_225, v_226 := quadrant_175, r_176, lo_177
+				quadrant_175 = v_224
+				r_176 = v_225
+				lo_177 = v_226
+				v_227, v_228, v_229 := quadrant_175, r_176, lo_177
+				quadrant_230, z_231, a_232 := v_227+1, float64(v_228*v_228), float64((-0.5)*v_228)
+				sum_233 := math.FMA(a_232, v_228, 1)
+				v_234 := float64(1 - sum_233)
+				v_235, p_236 := math.FMA(a_232, v_228, v_234), math.FMA(1.5896897017180092e-10, z_231, -2.5050760081720796e-08)
+				p_237 := math.FMA(p_236, z_231, 2.7557313706331277e-06)
+				p_238 := math.FMA(p_237, z_231, -0.000198412698298569)
+				p_239 := math.FMA(p_238, z_231, 0.00833333333332249)
+				p_240, v_241, v_242 := math.FMA(p_239, z_231, -0.16666666666666632), float64(z_231*v_228), float64(v_229*sum_233)
+				b_243 := math.FMA(v_241, p_240, v_242)
+				sum_244, p_245 := float64(v_228+b_243), math.FMA(-1.135995606001168e-11, z_231, 2.087572971389482e-09)
+				p_246 := math.FMA(p_245, z_231, -2.755731440415536e-07)
+				p_247 := math.FMA(p_246, z_231, 2.4801587289681234e-05)
+				p_248 := math.FMA(p_247, z_231, -0.0013888888888874485)
+				p_249, v_250, v_251 := math.FMA(p_248, z_231, 0.0416666666666666), -v_228, float64(z_231*z_231)
+				v_252 := math.FMA(v_250, v_229, v_235)
+				b_253 := math.FMA(v_251, p_249, v_252)
+				sum_254, result_255 := float64(sum_233+b_253), sum_244
+				if !((quadrant_230 & 1) == 0) {
+					result_255 = sum_254
 				}
-				x_250, sign_251 := result_249, quadrant_226<<62
-				v_252 := math.Float64bits(x_250) ^ (sign_251 & 9223372036854775808)
-				v_253, quadrant_254, r_255, lo_256 := math.Float64frombits(v_252), uint64(0), float64(0), float64(0)
-				r_255 = sum_180
-				lo_256 = v_181
-				v_257 := float64(lo_256 + math.FMA(k_175, 1.4973849048591698e-33, v_178))
-				quadrant_254 = v_182
-				lo_256 = v_257
-				if a_170 >= 4.294967296e+09 {
-					r_258, mantissa_259, first_260 := float64(0), (math.Float64bits(a_170)&4503599627370495)|4503599627370496, (math.Float64bits(a_170)>>52)-1013
-					v_261, v_262 := min(first_260/64, 16), first_260%64
-					v_263, v_264, v_265, v_266 := int(v_261), int(v_261+1), int(v_261+2), int(v_261+3)
-					v_267, v_268, v_269, v_270 := run0Table0[v_263], run0Table0[v_264], run0Table0[v_265], run0Table0[v_266]
-					v_271, v_272, v_273 := (v_267<<v_262)|(v_268>>(64-v_262)), (v_268<<v_262)|(v_269>>(64-v_262)), (v_269<<v_262)|(v_270>>(64-v_262))
-					v_274, v_275, v_276 := abi.MulHigh(mantissa_259, v_273), abi.MulHigh(mantissa_259, v_272), mantissa_259*v_272
-					v_277, v_278 := v_276+v_274, (((v_276>>1)+(v_274>>1))+(((v_276&1)+(v_274&1))>>1))>>63
-					top_279 := v_275 + ((mantissa_259 * v_271) + v_278)
-					a_280, b_281 := float64(float64(int(top_279<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_279&1048575)<<22)|(v_277>>42)))*5.169878828456423e-26)
-					sum_282 := float64(a_280 + b_281)
-					v_283, v_284 := float64(float64(a_280-sum_282)+b_281), int(v_277&4398046511103)
-					fLo_285, product_286 := math.FMA(float64(v_284), 1.1754943508222875e-38, v_283), float64(sum_282*1.5707963267948966)
-					v_287 := -product_286
-					v_288 := math.FMA(sum_282, 1.5707963267948966, v_287)
-					r_258 = product_286
-					v_289 := math.FMA(sum_282, 6.123233995736766e-17, v_288)
-					lo_290 := math.FMA(fLo_285, 1.5707963267948966, v_289)
-					if a_170 > 1.7976931348623157e+308 {
-						r_258 = math.Float64frombits(0x7ff8000000000000)
+				x_256, sign_257 := result_255, quadrant_230<<62
+				v_258 := math.Float64bits(x_256) ^ (sign_257 & 9223372036854775808)
+				v_259, quadrant_260, r_261, lo_262 := math.Float64frombits(v_258), uint64(0), float64(0), float64(0)
+				r_261 = sum_184
+				lo_262 = v_185
+				v_263 := float64(lo_262 + math.FMA(k_179, 1.4973849048591698e-33, v_182))
+				quadrant_260 = v_186
+				lo_262 = v_263
+				if a_174 >= 4.294967296e+09 {
+					r_264, mantissa_265, first_266 := float64(0), (math.Float64bits(a_174)&4503599627370495)|4503599627370496, (math.Float64bits(a_174)>>52)-1013
+					v_267, v_268 := min(first_266/64, 16), first_266%64
+					v_269, v_270, v_271, v_272 := int(v_267), int(v_267+1), int(v_267+2), int(v_267+3)
+					v_273, v_274, v_275, v_276 := run0Table0[v_269], run0Table0[v_270], run0Table0[v_271], run0Table0[v_272]
+					v_277, v_278, v_279 := (v_273<<v_268)|(v_274>>(64-v_268)), (v_274<<v_268)|(v_275>>(64-v_268)), (v_275<<v_268)|(v_276>>(64-v_268))
+					v_280, v_281, v_282 := abi.MulHigh(mantissa_265, v_279), abi.MulHigh(mantissa_265, v_278), mantissa_265*v_278
+					v_283, v_284 := v_282+v_280, (((v_282>>1)+(v_280>>1))+(((v_282&1)+(v_280&1))>>1))>>63
+					top_285 := v_281 + ((mantissa_265 * v_277) + v_284)
+					a_286, b_287 := float64(float64(int(top_285<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_285&1048575)<<22)|(v_283>>42)))*5.169878828456423e-26)
+					sum_288 := float64(a_286 + b_287)
+					v_289, v_290 := float64(float64(a_286-sum_288)+b_287), int(v_283&4398046511103)
+					fLo_291, product_292 := math.FMA(float64(v_290), 1.1754943508222875e-38, v_289), float64(sum_288*1.5707963267948966)
+					v_293 := -product_292
+					v_294 := math.FMA(sum_288, 1.5707963267948966, v_293)
+					r_264 = product_292
+					v_295 := math.FMA(sum_288, 6.123233995736766e-17, v_294)
+					lo_296 := math.FMA(fLo_291, 1.5707963267948966, v_295)
+					if a_174 > 1.7976931348623157e+308 {
+						r_264 = math.Float64frombits(0x7ff8000000000000)
 					}
-					v_291, v_292 := (top_279+2305843009213693952)>>62, r_258
-					r_258 = v_292
-					v_293 := r_258
-					quadrant_254 = v_291
-					r_255 = v_293
-					lo_256 = lo_290
+					v_297, v_298 := (top_285+2305843009213693952)>>62, r_264
+					r_264 = v_298
+					v_299 := r_264
+					quadrant_260 = v_297
+					r_261 = v_299
+					lo_262 = lo_296
 				}
-				v_294, v_295, v_296 := quadrant_254, r_255, lo_256
-				quadrant_254 = v_294
-				r_255 = v_295
-				lo_256 = v_296
-				v_297, v_298, v_299 := quadrant_254, r_255, lo_256
-				v_300, v_301 := float64(v_298*v_298), float64((-0.5)*v_298)
-				lead_302 := math.FMA(v_301, v_298, 1)
-				v_303 := float64(1 - lead_302)
-				leadLo_304, p_305 := math.FMA(v_301, v_298, v_303), math.FMA(1.5896897017180092e-10, v_300, -2.5050760081720796e-08)
-				p_306 := math.FMA(p_305, v_300, 2.7557313706331277e-06)
-				p_307 := math.FMA(p_306, v_300, -0.000198412698298569)
-				p_308 := math.FMA(p_307, v_300, 0.00833333333332249)
-				p_309, v_310, v_311 := math.FMA(p_308, v_300, -0.16666666666666632), float64(v_300*v_298), float64(v_299*lead_302)
-				sin_312, p_313 := float64(v_298+math.FMA(v_310, p_309, v_311)), math.FMA(-1.135995606001168e-11, v_300, 2.087572971389482e-09)
-				p_314 := math.FMA(p_313, v_300, -2.755731440415536e-07)
-				p_315 := math.FMA(p_314, v_300, 2.4801587289681234e-05)
-				p_316 := math.FMA(p_315, v_300, -0.0013888888888874485)
-				p_317, v_318, v_319 := math.FMA(p_316, v_300, 0.0416666666666666), -v_298, float64(v_300*v_300)
-				v_320 := math.FMA(v_318, v_299, leadLo_304)
-				cos_321, result_322 := float64(lead_302+math.FMA(v_319, p_317, v_320)), sin_312
-				if !((v_297 & 1) == 0) {
-					result_322 = cos_321
+				v_300, v_301, v_302 := quadrant_260, r_261, lo_262
+				quadrant_260 = v_300
+				r_261 = v_301
+				lo_262 = v_302
+				v_303, v_304, v_305 := quadrant_260, r_261, lo_262
+				z_306, a_307 := float64(v_304*v_304), float64((-0.5)*v_304)
+				sum_308 := math.FMA(a_307, v_304, 1)
+				v_309 := float64(1 - sum_308)
+				v_310, p_311 := math.FMA(a_307, v_304, v_309), math.FMA(1.5896897017180092e-10, z_306, -2.5050760081720796e-08)
+				p_312 := math.FMA(p_311, z_306, 2.7557313706331277e-06)
+				p_313 := math.FMA(p_312, z_306, -0.000198412698298569)
+				p_314 := math.FMA(p_313, z_306, 0.00833333333332249)
+				p_315, v_316, v_317 := math.FMA(p_314, z_306, -0.16666666666666632), float64(z_306*v_304), float64(v_305*sum_308)
+				b_318 := math.FMA(v_316, p_315, v_317)
+				sum_319, p_320 := float64(v_304+b_318), math.FMA(-1.135995606001168e-11, z_306, 2.087572971389482e-09)
+				p_321 := math.FMA(p_320, z_306, -2.755731440415536e-07)
+				p_322 := math.FMA(p_321, z_306, 2.4801587289681234e-05)
+				p_323 := math.FMA(p_322, z_306, -0.0013888888888874485)
+				p_324, v_325, v_326 := math.FMA(p_323, z_306, 0.0416666666666666), -v_304, float64(z_306*z_306)
+				v_327 := math.FMA(v_325, v_305, v_310)
+				b_328 := math.FMA(v_326, p_324, v_327)
+				sum_329, result_330 := float64(sum_308+b_328), sum_319
+				if !((v_303 & 1) == 0) {
+					result_330 = sum_329
 				}
-				x_323, sign_324 := result_322, v_297<<62
-				v_325 := math.Float64bits(x_323) ^ (sign_324 & 9223372036854775808)
-				v_326, sign_327 := math.Float64frombits(v_325), math.Float64bits(angle_169)
-				v_328 := math.Float64bits(v_326) ^ (sign_327 & 9223372036854775808)
-				v_329, a_331 := math.Float64frombits(v_328), v_253
-				b_332, c_333, d_334, re_335, im_336 := v_329, v_330, float64(0), float64(0), float64(0)
+				x_331, sign_332 := result_330, v_303<<62
+				v_333 := math.Float64bits(x_331) ^ (sign_332 & 9223372036854775808)
+				v_334, sign_335 := math.Float64frombits(v_333), math.Float64bits(angle_173)
+				v_336 := math.Float64bits(v_334) ^ (sign_335 & 9223372036854775808)
+				v_337, a_339 := math.Float64frombits(v_336), v_259
+				b_340, c_341, d_342, re_343, im_344 := v_337, v_338, float64(0), float64(0), float64(0)
 			L0:
 				switch {
 				default:
-					v_337, v_338 := c_333, d_334
-					realIsLarger_339, v_340, v_341 := math.Abs(v_337) >= math.Abs(v_338), d_334, c_333
-					larger_342, smaller_343 := v_340, v_341
-					if realIsLarger_339 {
-						v_344, v_345 := c_333, d_334
-						larger_342 = v_344
-						smaller_343 = v_345
+					v_345, v_346 := c_341, d_342
+					realIsLarger_347, v_348, v_349 := math.Abs(v_345) >= math.Abs(v_346), d_342, c_341
+					larger_350, smaller_351 := v_348, v_349
+					if realIsLarger_347 {
+						v_352, v_353 := c_341, d_342
+						larger_350 = v_352
+						smaller_351 = v_353
 					}
-					ratio_346 := float64(smaller_343 / larger_342)
-					v_347, v_348 := float64(float64(a_331*ratio_346)+b_332), float64(float64(b_332*ratio_346)-a_331)
-					re_335 = v_347
-					im_336 = v_348
-					if realIsLarger_339 {
-						v_349, v_350 := float64(a_331+float64(b_332*ratio_346)), float64(b_332-float64(a_331*ratio_346))
-						re_335 = v_349
-						im_336 = v_350
+					ratio_354 := float64(smaller_351 / larger_350)
+					v_355, v_356 := float64(float64(a_339*ratio_354)+b_340), float64(float64(b_340*ratio_354)-a_339)
+					re_343 = v_355
+					im_344 = v_356
+					if realIsLarger_347 {
+						v_357, v_358 := float64(a_339+float64(b_340*ratio_354)), float64(b_340-float64(a_339*ratio_354))
+						re_343 = v_357
+						im_344 = v_358
 					}
-					scale_351 := float64(larger_342 + float64(ratio_346*smaller_343))
-					v_352, v_353 := float64(re_335/scale_351), float64(im_336/scale_351)
-					re_335 = v_352
-					im_336 = v_353
-					v_354 := bool(re_335 == re_335) || bool(im_336 == im_336)
-					if v_354 {
-						v_355, v_356 := re_335, im_336
-						re_335 = v_355
-						im_336 = v_356
+					scale_359 := float64(larger_350 + float64(ratio_354*smaller_351))
+					v_360, v_361 := float64(re_343/scale_359), float64(im_344/scale_359)
+					re_343 = v_360
+					im_344 = v_361
+					v_362 := bool(re_343 == re_343) || bool(im_344 == im_344)
+					if v_362 {
+						v_363, v_364 := re_343, im_344
+						re_343 = v_363
+						im_344 = v_364
 					} else {
-						ok_357 := false
-						if !ok_357 {
-							v_358 := bool(c_333 == 0) && bool(d_334 == 0)
-							ok_357 = v_358
+						ok_365 := false
+						if !ok_365 {
+							v_366 := bool(c_341 == 0) && bool(d_342 == 0)
+							ok_365 = v_366
 						}
-						if ok_357 {
-							sign_359 := c_333
-							v_360 := (math.Float64bits(sign_359) & 9223372036854775808) | 9218868437227405312
-							v_361 := math.Float64frombits(v_360)
-							scale_351 = v_361
-							v_362, v_363 := float64(scale_351*a_331), float64(scale_351*b_332)
-							re_335 = v_362
-							im_336 = v_363
+						if ok_365 {
+							sign_367 := c_341
+							v_368 := (math.Float64bits(sign_367) & 9223372036854775808) | 9218868437227405312
+							v_369 := math.Float64frombits(v_368)
+							scale_359 = v_369
+							v_370, v_371 := float64(scale_359*a_339), float64(scale_359*b_340)
+							re_343 = v_370
+							im_344 = v_371
 						} else {
-							ok_364 := false
-							if !ok_364 {
-								x_365, y_366 := a_331, b_332
-								v_367 := x_365 > 1.7976931348623157e+308
-								ok_368 := v_367
-								if !ok_368 {
-									v_369 := x_365 < (-1.7976931348623157e+308)
-									ok_368 = v_369
+							ok_372 := false
+							if !ok_372 {
+								x_373, y_374 := a_339, b_340
+								v_375 := x_373 > 1.7976931348623157e+308
+								ok_376 := v_375
+								if !ok_376 {
+									v_377 := x_373 < (-1.7976931348623157e+308)
+									ok_376 = v_377
 								}
-								v_370 := ok_368
-								ok_371 := v_370
-								if !ok_371 {
-									v_372 := y_366 > 1.7976931348623157e+308
-									ok_373 := v_372
-									if !ok_373 {
-										v_374 := y_366 < (-1.7976931348623157e+308)
-										ok_373 = v_374
+								v_378 := ok_376
+								ok_379 := v_378
+								if !ok_379 {
+									v_380 := y_374 > 1.7976931348623157e+308
+									ok_381 := v_380
+									if !ok_381 {
+										v_382 := y_374 < (-1.7976931348623157e+308)
+										ok_381 = v_382
 									}
-									v_375 := ok_373
-									ok_371 = v_375
+									v_383 := ok_381
+									ok_379 = v_383
 								}
-								v_376 := ok_371
-								ok_377 := v_376
-								if ok_377 {
-									x_378, y_379 := c_333, d_334
-									ok_380 := math.Abs(x_378) <= 1.7976931348623157e+308
-									if ok_380 {
-										ok_380 = math.Abs(y_379) <= 1.7976931348623157e+308
-									}
-									v_381 := ok_380
-									ok_377 = v_381
-								}
-								ok_364 = ok_377
-							}
-							if ok_364 {
-								x_382, size_383 := a_331, float64(0)
-								v_384 := x_382 > 1.7976931348623157e+308
+								v_384 := ok_379
 								ok_385 := v_384
-								if !ok_385 {
-									v_386 := x_382 < (-1.7976931348623157e+308)
-									ok_385 = v_386
+								if ok_385 {
+									x_386, y_387 := c_341, d_342
+									ok_388 := math.Abs(x_386) <= 1.7976931348623157e+308
+									if ok_388 {
+										ok_388 = math.Abs(y_387) <= 1.7976931348623157e+308
+									}
+									v_389 := ok_388
+									ok_385 = v_389
 								}
-								v_387 := ok_385
-								if v_387 {
-									size_383 = 1
+								ok_372 = ok_385
+							}
+							if ok_372 {
+								x_390, size_391 := a_339, float64(0)
+								v_392 := x_390 > 1.7976931348623157e+308
+								ok_393 := v_392
+								if !ok_393 {
+									v_394 := x_390 < (-1.7976931348623157e+308)
+									ok_393 = v_394
 								}
-								f_388 := size_383
-								v_389 := (math.Float64bits(f_388) & 9223372036854775807) | (math.Float64bits(x_382) & 9223372036854775808)
-								v_390, x_391, size_392 := math.Float64frombits(v_389), b_332, float64(0)
-								v_393 := x_391 > 1.7976931348623157e+308
-								ok_394 := v_393
-								if !ok_394 {
-									v_395 := x_391 < (-1.7976931348623157e+308)
-									ok_394 = v_395
+								v_395 := ok_393
+								if v_395 {
+									size_391 = 1
 								}
-								v_396 := ok_394
-								if v_396 {
-									size_392 = 1
+								f_396 := size_391
+								v_397 := (math.Float64bits(f_396) & 9223372036854775807) | (math.Float64bits(x_390) & 9223372036854775808)
+								v_398, x_399, size_400 := math.Float64frombits(v_397), b_340, float64(0)
+								v_401 := x_399 > 1.7976931348623157e+308
+								ok_402 := v_401
+								if !ok_402 {
+									v_403 := x_399 < (-1.7976931348623157e+308)
+									ok_402 = v_403
 								}
-								f_397 := size_392
-								v_398 := (math.Float64bits(f_397) & 9223372036854775807) | (math.Float64bits(x_391) & 9223372036854775808)
-								v_399 := math.Float64frombits(v_398)
-								scale_351 = math.Float64frombits(0x7ff0000000000000)
-								a_331 = v_390
-								b_332 = v_399
+								v_404 := ok_402
+								if v_404 {
+									size_400 = 1
+								}
+								f_405 := size_400
+								v_406 := (math.Float64bits(f_405) & 9223372036854775807) | (math.Float64bits(x_399) & 9223372036854775808)
+								v_407 := math.Float64frombits(v_406)
+								scale_359 = math.Float64frombits(0x7ff0000000000000)
+								a_339 = v_398
+								b_340 = v_407
 							} else {
-								ok_400 := false
-								if !ok_400 {
-									x_401, y_402 := c_333, d_334
-									v_403 := x_401 > 1.7976931348623157e+308
-									ok_404 := v_403
-									if !ok_404 {
-										v_405 := x_401 < (-1.7976931348623157e+308)
-										ok_404 = v_405
+								ok_408 := false
+								if !ok_408 {
+									x_409, y_410 := c_341, d_342
+									v_411 := x_409 > 1.7976931348623157e+308
+									ok_412 := v_411
+									if !ok_412 {
+										v_413 := x_409 < (-1.7976931348623157e+308)
+										ok_412 = v_413
 									}
-									v_406 := ok_404
-									ok_407 := v_406
-									if !ok_407 {
-										v_408 := y_402 > 1.7976931348623157e+308
-										ok_409 := v_408
-										if !ok_409 {
-											v_410 := y_402 < (-1.7976931348623157e+308)
-											ok_409 = v_410
+									v_414 := ok_412
+									ok_415 := v_414
+									if !ok_415 {
+										v_416 := y_410 > 1.7976931348623157e+308
+										ok_417 := v_416
+										if !ok_417 {
+											v_418 := y_410 < (-1.7976931348623157e+308)
+											ok_417 = v_418
 										}
-										v_411 := ok_409
-										ok_407 = v_411
+										v_419 := ok_417
+										ok_415 = v_419
 									}
-									v_412 := ok_407
-									ok_413 := v_412
-									if ok_413 {
-										x_414, y_415 := a_331, b_332
-										ok_416 := math.Abs(x_414) <= 1.7976931348623157e+308
-										if ok_416 {
-											ok_416 = math.Abs(y_415) <= 1.7976931348623157e+308
-										}
-										v_417 := ok_416
-										ok_413 = v_417
-									}
-									ok_400 = ok_413
-								}
-								if ok_400 {
-									x_418, size_419 := c_333, float64(0)
-									v_420 := x_418 > 1.7976931348623157e+308
+									v_420 := ok_415
 									ok_421 := v_420
-									if !ok_421 {
-										v_422 := x_418 < (-1.7976931348623157e+308)
-										ok_421 = v_422
+									if ok_421 {
+										x_422, y_423 := a_339, b_340
+										ok_424 := math.Abs(x_422) <= 1.7976931348623157e+308
+										if ok_424 {
+											ok_424 = math.Abs(y_423) <= 1.7976931348623157e+308
+										}
+										v_425 := ok_424
+										ok_421 = v_425
 									}
-									v_423 := ok_421
-									if v_423 {
-										size_419 = 1
+									ok_408 = ok_421
+								}
+								if ok_408 {
+									x_426, size_427 := c_341, float64(0)
+									v_428 := x_426 > 1.7976931348623157e+308
+									ok_429 := v_428
+									if !ok_429 {
+										v_430 := x_426 < (-1.7976931348623157e+308)
+										ok_429 = v_430
 									}
-									f_424 := size_419
-									v_425 := (math.Float64bits(f_424) & 9223372036854775807) | (math.Float64bits(x_418) & 9223372036854775808)
-									v_426, x_427, size_428 := math.Float64frombits(v_425), d_334, float64(0)
-									v_429 := x_427 > 1.7976931348623157e+308
-									ok_430 := v_429
-									if !ok_430 {
-										v_431 := x_427 < (-1.7976931348623157e+308)
-										ok_430 = v_431
+									v_431 := ok_429
+									if v_431 {
+										size_427 = 1
 									}
-									v_432 := ok_430
-									if v_432 {
-										size_428 = 1
+									f_432 := size_427
+									v_433 := (math.Float64bits(f_432) & 9223372036854775807) | (math.Float64bits(x_426) & 9223372036854775808)
+									v_434, x_435, size_436 := math.Float64frombits(v_433), d_342, float64(0)
+									v_437 := x_435 > 1.7976931348623157e+308
+									ok_438 := v_437
+									if !ok_438 {
+										v_439 := x_435 < (-1.7976931348623157e+308)
+										ok_438 = v_439
 									}
-									f_433 := size_428
-									v_434 := (math.Float64bits(f_433) & 9223372036854775807) | (math.Float64bits(x_427) & 9223372036854775808)
-									v_435 := math.Float64frombits(v_434)
-									scale_351 = 0
-									c_333 = v_426
-									d_334 = v_435
+									v_440 := ok_438
+									if v_440 {
+										size_436 = 1
+									}
+									f_441 := size_436
+									v_442 := (math.Float64bits(f_441) & 9223372036854775807) | (math.Float64bits(x_435) & 9223372036854775808)
+									v_443 := math.Float64frombits(v_442)
+									scale_359 = 0
+									c_341 = v_434
+									d_342 = v_443
 								} else {
-									v_436, v_437 := re_335, im_336
-									re_335 = v_436
-									im_336 = v_437
+									v_444, v_445 := re_343, im_344
+									re_343 = v_444
+									im_344 = v_445
 									break L0
 								}
 							}
-							v_438, v_439 := float64(scale_351*float64(float64(a_331*c_333)+float64(b_332*d_334))), float64(scale_351*float64(float64(b_332*c_333)-float64(a_331*d_334)))
-							re_335 = v_438
-							im_336 = v_439
+							v_446, v_447 := float64(scale_359*float64(float64(a_339*c_341)+float64(b_340*d_342))), float64(scale_359*float64(float64(b_340*c_341)-float64(a_339*d_342)))
+							re_343 = v_446
+							im_344 = v_447
 						}
 					}
 				}
-				v_440, v_441 := re_335, im_336
-				*(*float64)(unsafe.Add(at6, j*16)) = v_440
-				*(*float64)(unsafe.Add(at6, j*16+8)) = v_441
+				v_448, v_449 := re_343, im_344
+				*(*float64)(unsafe.Add(at6, j*16)) = v_448
+				*(*float64)(unsafe.Add(at6, j*16+8)) = v_449
 			}
 		}
 	}
@@ -1182,9 +1198,10 @@ var origin0 = abi.Origin{
 		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"}, {Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
 		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
 		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
-		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
-		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"}, {Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"},
-		{Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "ad73d6a5adfcfbdf"}, {Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"}, {Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinCosParts", Package: "github.com/troika/troika/kmath", Digest: "6307f31c1efa309a", Imports: []string{"math math"}},
+		{Name: "multiplyAdd", Package: "github.com/troika/troika/kmath", Digest: "7cee5253046df2bf", Imports: []string{"math math"}},
 		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
 		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}}, {Name: "int"}, {Name: "complex128"}, {Name: "float64"}, {Name: "len"},
 		{Name: "complex"}, {Name: "float64", Package: "github.com/troika/troika/kmath"}, {Name: "uint64", Package: "github.com/troika/troika/kmath"},
@@ -1266,470 +1283,478 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	lo_12 = v_61
 	v_62, v_63, v_64 := quadrant_10, r_11, lo_12
 	quadrant_65 := v_62 + 1
-	v_66 := probe.Mul64(v_63, v_63)
-	v_67 := probe.Mul64(float64(-0.5), v_63)
-	lead_68 := math.FMA(v_67, v_63, 1)
-	v_69 := float64(1 - lead_68)
-	leadLo_70, p_71 := math.FMA(v_67, v_63, v_69), math.FMA(1.5896897017180092e-10, v_66, -2.5050760081720796e-08)
-	p_72 := math.FMA(p_71, v_66, 2.7557313706331277e-06)
-	p_73 := math.FMA(p_72, v_66, -0.000198412698298569)
-	p_74 := math.FMA(p_73, v_66, 0.00833333333332249)
-	p_75 := math.FMA(p_74, v_66, -0.16666666666666632)
-	v_76 := probe.Mul64(v_66, v_63)
-	v_77 := probe.Mul64(v_64, lead_68)
-	sin_78, p_79 := float64(v_63+math.FMA(v_76, p_75, v_77)), math.FMA(-1.135995606001168e-11, v_66, 2.087572971389482e-09)
-	p_80 := math.FMA(p_79, v_66, -2.755731440415536e-07)
-	p_81 := math.FMA(p_80, v_66, 2.4801587289681234e-05)
-	p_82 := math.FMA(p_81, v_66, -0.0013888888888874485)
-	p_83, v_84 := math.FMA(p_82, v_66, 0.0416666666666666), -v_63
-	v_85 := probe.Mul64(v_66, v_66)
-	v_86 := math.FMA(v_84, v_64, leadLo_70)
-	cos_87, result_88 := float64(lead_68+math.FMA(v_85, p_83, v_86)), sin_78
+	z_66 := probe.Mul64(v_63, v_63)
+	a_67 := probe.Mul64(float64(-0.5), v_63)
+	sum_68 := math.FMA(a_67, v_63, 1)
+	v_69 := float64(1 - sum_68)
+	v_70, p_71 := math.FMA(a_67, v_63, v_69), math.FMA(1.5896897017180092e-10, z_66, -2.5050760081720796e-08)
+	p_72 := math.FMA(p_71, z_66, 2.7557313706331277e-06)
+	p_73 := math.FMA(p_72, z_66, -0.000198412698298569)
+	p_74 := math.FMA(p_73, z_66, 0.00833333333332249)
+	p_75 := math.FMA(p_74, z_66, -0.16666666666666632)
+	v_76 := probe.Mul64(z_66, v_63)
+	v_77 := probe.Mul64(v_64, sum_68)
+	b_78 := math.FMA(v_76, p_75, v_77)
+	sum_79, p_80 := float64(v_63+b_78), math.FMA(-1.135995606001168e-11, z_66, 2.087572971389482e-09)
+	p_81 := math.FMA(p_80, z_66, -2.755731440415536e-07)
+	p_82 := math.FMA(p_81, z_66, 2.4801587289681234e-05)
+	p_83 := math.FMA(p_82, z_66, -0.0013888888888874485)
+	p_84, v_85 := math.FMA(p_83, z_66, 0.0416666666666666), -v_63
+	v_86 := probe.Mul64(z_66, z_66)
+	v_87 := math.FMA(v_85, v_64, v_70)
+	b_88 := math.FMA(v_86, p_84, v_87)
+	sum_89, result_90 := float64(sum_68+b_88), sum_79
 	if !((quadrant_65 & 1) == 0) {
-		result_88 = cos_87
+		result_90 = sum_89
 	}
-	x_89, sign_90 := result_88, quadrant_65<<62
-	v_91 := math.Float64bits(float64(probe.Visible(float64(x_89)))) ^ (sign_90 & 9223372036854775808)
-	v_92, quadrant_93, r_94, lo_95 := math.Float64frombits(v_91), uint64(0), float64(0), float64(0)
-	r_94 = sum_19
-	lo_95 = v_20
-	v_96 := float64(lo_95 + math.FMA(k_14, 1.4973849048591698e-33, v_17))
-	quadrant_93 = v_21
-	lo_95 = v_96
+	x_91, sign_92 := result_90, quadrant_65<<62
+	v_93 := math.Float64bits(float64(probe.Visible(float64(x_91)))) ^ (sign_92 & 9223372036854775808)
+	v_94, quadrant_95, r_96, lo_97 := math.Float64frombits(v_93), uint64(0), float64(0), float64(0)
+	r_96 = sum_19
+	lo_97 = v_20
+	v_98 := float64(lo_97 + math.FMA(k_14, 1.4973849048591698e-33, v_17))
+	quadrant_95 = v_21
+	lo_97 = v_98
 	if a_9 >= 4.294967296e+09 {
-		r_97 := float64(0)
-		mantissa_98 := (math.Float64bits(float64(probe.Visible(float64(a_9)))) & 4503599627370495) | 4503599627370496
-		first_99 := (math.Float64bits(float64(probe.Visible(float64(a_9)))) >> 52) - 1013
-		v_100, v_101 := min(first_99/64, 16), first_99%64
-		v_102 := int(v_100)
-		probe.Bounds(v_102, 20)
-		v_103 := int(v_100 + 1)
-		probe.Bounds(v_103, 20)
-		v_104 := int(v_100 + 2)
+		r_99 := float64(0)
+		mantissa_100 := (math.Float64bits(float64(probe.Visible(float64(a_9)))) & 4503599627370495) | 4503599627370496
+		first_101 := (math.Float64bits(float64(probe.Visible(float64(a_9)))) >> 52) - 1013
+		v_102, v_103 := min(first_101/64, 16), first_101%64
+		v_104 := int(v_102)
 		probe.Bounds(v_104, 20)
-		v_105 := int(v_100 + 3)
+		v_105 := int(v_102 + 1)
 		probe.Bounds(v_105, 20)
-		v_106, v_107, v_108, v_109 := point0Table0[v_102], point0Table0[v_103], point0Table0[v_104], point0Table0[v_105]
-		v_110, v_111, v_112 := (v_106<<v_101)|(v_107>>(64-v_101)), (v_107<<v_101)|(v_108>>(64-v_101)), (v_108<<v_101)|(v_109>>(64-v_101))
-		v_113, v_114, v_115 := abi.MulHigh(mantissa_98, v_112), abi.MulHigh(mantissa_98, v_111), mantissa_98*v_111
-		v_116, v_117 := v_115+v_113, (((v_115>>1)+(v_113>>1))+(((v_115&1)+(v_113&1))>>1))>>63
-		top_118 := v_114 + ((mantissa_98 * v_110) + v_117)
-		a_119 := probe.Mul64(float64(int(top_118<<2)>>22), 2.2737367544323206e-13)
-		b_120 := probe.Mul64(float64(int(((top_118&1048575)<<22)|(v_116>>42))), 5.169878828456423e-26)
-		sum_121 := float64(a_119 + b_120)
-		v_122, v_123 := float64(float64(a_119-sum_121)+b_120), int(v_116&4398046511103)
-		fLo_124 := math.FMA(float64(v_123), 1.1754943508222875e-38, v_122)
-		product_125 := probe.Mul64(sum_121, 1.5707963267948966)
-		v_126 := -product_125
-		v_127 := math.FMA(sum_121, 1.5707963267948966, v_126)
-		r_97 = product_125
-		v_128 := math.FMA(sum_121, 6.123233995736766e-17, v_127)
-		lo_129 := math.FMA(fLo_124, 1.5707963267948966, v_128)
+		v_106 := int(v_102 + 2)
+		probe.Bounds(v_106, 20)
+		v_107 := int(v_102 + 3)
+		probe.Bounds(v_107, 20)
+		v_108, v_109, v_110, v_111 := point0Table0[v_104], point0Table0[v_105], point0Table0[v_106], point0Table0[v_107]
+		v_112, v_113, v_114 := (v_108<<v_103)|(v_109>>(64-v_103)), (v_109<<v_103)|(v_110>>(64-v_103)), (v_110<<v_103)|(v_111>>(64-v_103))
+		v_115, v_116, v_117 := abi.MulHigh(mantissa_100, v_114), abi.MulHigh(mantissa_100, v_113), mantissa_100*v_113
+		v_118, v_119 := v_117+v_115, (((v_117>>1)+(v_115>>1))+(((v_117&1)+(v_115&1))>>1))>>63
+		top_120 := v_116 + ((mantissa_100 * v_112) + v_119)
+		a_121 := probe.Mul64(float64(int(top_120<<2)>>22), 2.2737367544323206e-13)
+		b_122 := probe.Mul64(float64(int(((top_120&1048575)<<22)|(v_118>>42))), 5.169878828456423e-26)
+		sum_123 := float64(a_121 + b_122)
+		v_124, v_125 := float64(float64(a_121-sum_123)+b_122), int(v_118&4398046511103)
+		fLo_126 := math.FMA(float64(v_125), 1.1754943508222875e-38, v_124)
+		product_127 := probe.Mul64(sum_123, 1.5707963267948966)
+		v_128 := -product_127
+		v_129 := math.FMA(sum_123, 1.5707963267948966, v_128)
+		r_99 = product_127
+		v_130 := math.FMA(sum_123, 6.123233995736766e-17, v_129)
+		lo_131 := math.FMA(fLo_126, 1.5707963267948966, v_130)
 		if a_9 > 1.7976931348623157e+308 {
-			r_97 = math.Float64frombits(0x7ff8000000000000)
+			r_99 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_130, v_131 := (top_118+2305843009213693952)>>62, r_97
-		r_97 = v_131
-		v_132 := r_97
-		quadrant_93 = v_130
-		r_94 = v_132
-		lo_95 = lo_129
+		v_132, v_133 := (top_120+2305843009213693952)>>62, r_99
+		r_99 = v_133
+		v_134 := r_99
+		quadrant_95 = v_132
+		r_96 = v_134
+		lo_97 = lo_131
 	}
-	v_133, v_134, v_135 := quadrant_93, r_94, lo_95
-	quadrant_93 = v_133
-	r_94 = v_134
-	lo_95 = v_135
-	v_136, v_137, v_138 := quadrant_93, r_94, lo_95
-	v_139 := probe.Mul64(v_137, v_137)
-	v_140 := probe.Mul64(float64(-0.5), v_137)
-	lead_141 := math.FMA(v_140, v_137, 1)
-	v_142 := float64(1 - lead_141)
-	leadLo_143, p_144 := math.FMA(v_140, v_137, v_142), math.FMA(1.5896897017180092e-10, v_139, -2.5050760081720796e-08)
-	p_145 := math.FMA(p_144, v_139, 2.7557313706331277e-06)
-	p_146 := math.FMA(p_145, v_139, -0.000198412698298569)
-	p_147 := math.FMA(p_146, v_139, 0.00833333333332249)
-	p_148 := math.FMA(p_147, v_139, -0.16666666666666632)
-	v_149 := probe.Mul64(v_139, v_137)
-	v_150 := probe.Mul64(v_138, lead_141)
-	sin_151, p_152 := float64(v_137+math.FMA(v_149, p_148, v_150)), math.FMA(-1.135995606001168e-11, v_139, 2.087572971389482e-09)
-	p_153 := math.FMA(p_152, v_139, -2.755731440415536e-07)
-	p_154 := math.FMA(p_153, v_139, 2.4801587289681234e-05)
-	p_155 := math.FMA(p_154, v_139, -0.0013888888888874485)
-	p_156, v_157 := math.FMA(p_155, v_139, 0.0416666666666666), -v_137
-	v_158 := probe.Mul64(v_139, v_139)
-	v_159 := math.FMA(v_157, v_138, leadLo_143)
-	cos_160, result_161 := float64(lead_141+math.FMA(v_158, p_156, v_159)), sin_151
-	if !((v_136 & 1) == 0) {
-		result_161 = cos_160
+	v_135, v_136, v_137 := quadrant_95, r_96, lo_97
+	quadrant_95 = v_135
+	r_96 = v_136
+	lo_97 = v_137
+	v_138, v_139, v_140 := quadrant_95, r_96, lo_97
+	z_141 := probe.Mul64(v_139, v_139)
+	a_142 := probe.Mul64(float64(-0.5), v_139)
+	sum_143 := math.FMA(a_142, v_139, 1)
+	v_144 := float64(1 - sum_143)
+	v_145, p_146 := math.FMA(a_142, v_139, v_144), math.FMA(1.5896897017180092e-10, z_141, -2.5050760081720796e-08)
+	p_147 := math.FMA(p_146, z_141, 2.7557313706331277e-06)
+	p_148 := math.FMA(p_147, z_141, -0.000198412698298569)
+	p_149 := math.FMA(p_148, z_141, 0.00833333333332249)
+	p_150 := math.FMA(p_149, z_141, -0.16666666666666632)
+	v_151 := probe.Mul64(z_141, v_139)
+	v_152 := probe.Mul64(v_140, sum_143)
+	b_153 := math.FMA(v_151, p_150, v_152)
+	sum_154, p_155 := float64(v_139+b_153), math.FMA(-1.135995606001168e-11, z_141, 2.087572971389482e-09)
+	p_156 := math.FMA(p_155, z_141, -2.755731440415536e-07)
+	p_157 := math.FMA(p_156, z_141, 2.4801587289681234e-05)
+	p_158 := math.FMA(p_157, z_141, -0.0013888888888874485)
+	p_159, v_160 := math.FMA(p_158, z_141, 0.0416666666666666), -v_139
+	v_161 := probe.Mul64(z_141, z_141)
+	v_162 := math.FMA(v_160, v_140, v_145)
+	b_163 := math.FMA(v_161, p_159, v_162)
+	sum_164, result_165 := float64(sum_143+b_163), sum_154
+	if !((v_138 & 1) == 0) {
+		result_165 = sum_164
 	}
-	x_162, sign_163 := result_161, v_136<<62
-	v_164 := math.Float64bits(float64(probe.Visible(float64(x_162)))) ^ (sign_163 & 9223372036854775808)
-	v_165 := math.Float64frombits(v_164)
-	sign_166 := math.Float64bits(float64(probe.Visible(float64(angle_8))))
-	v_167 := math.Float64bits(float64(probe.Visible(float64(v_165)))) ^ (sign_166 & 9223372036854775808)
-	v_168 := math.Float64frombits(v_167)
-	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_92
-	*(*float64)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 8)) = v_168
+	x_166, sign_167 := result_165, v_138<<62
+	v_168 := math.Float64bits(float64(probe.Visible(float64(x_166)))) ^ (sign_167 & 9223372036854775808)
+	v_169 := math.Float64frombits(v_168)
+	sign_170 := math.Float64bits(float64(probe.Visible(float64(angle_8))))
+	v_171 := math.Float64bits(float64(probe.Visible(float64(v_169)))) ^ (sign_170 & 9223372036854775808)
+	v_172 := math.Float64frombits(v_171)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_94
+	*(*float64)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 8)) = v_172
 	probe.Bounds(i0, len1x0)
 	probe.Bounds(i1, len1x1)
-	angle_169 := probe.Mul64(float64((-p0)/2), float64(probe.Mul64(v_7, v_7)+probe.Mul64(v_4, v_4)))
-	a_170, quadrant_171, r_172, lo_173 := math.Abs(angle_169), uint64(0), float64(0), float64(0)
-	rounded_174 := math.FMA(a_170, 0.6366197723675814, 6.755399441055744e+15)
-	k_175 := float64(rounded_174 - 6.755399441055744e+15)
-	product_176 := probe.Mul64(k_175, -6.123233995736766e-17)
-	v_177 := -product_176
-	v_178, a_179 := math.FMA(k_175, -6.123233995736766e-17, v_177), math.FMA(k_175, -1.5707963267948966, a_170)
-	sum_180 := float64(a_179 + product_176)
-	v_181 := float64(float64(a_179-sum_180) + product_176)
-	r_172 = sum_180
-	lo_173 = v_181
-	v_182 := math.Float64bits(float64(probe.Visible(float64(rounded_174))))
-	v_183 := float64(lo_173 + math.FMA(k_175, 1.4973849048591698e-33, v_178))
-	quadrant_171 = v_182
-	lo_173 = v_183
-	if a_170 >= 4.294967296e+09 {
-		r_184 := float64(0)
-		mantissa_185 := (math.Float64bits(float64(probe.Visible(float64(a_170)))) & 4503599627370495) | 4503599627370496
-		first_186 := (math.Float64bits(float64(probe.Visible(float64(a_170)))) >> 52) - 1013
-		v_187, v_188 := min(first_186/64, 16), first_186%64
-		v_189 := int(v_187)
-		probe.Bounds(v_189, 20)
-		v_190 := int(v_187 + 1)
-		probe.Bounds(v_190, 20)
-		v_191 := int(v_187 + 2)
-		probe.Bounds(v_191, 20)
-		v_192 := int(v_187 + 3)
-		probe.Bounds(v_192, 20)
-		v_193, v_194, v_195, v_196 := point0Table0[v_189], point0Table0[v_190], point0Table0[v_191], point0Table0[v_192]
-		v_197, v_198, v_199 := (v_193<<v_188)|(v_194>>(64-v_188)), (v_194<<v_188)|(v_195>>(64-v_188)), (v_195<<v_188)|(v_196>>(64-v_188))
-		v_200, v_201, v_202 := abi.MulHigh(mantissa_185, v_199), abi.MulHigh(mantissa_185, v_198), mantissa_185*v_198
-		v_203, v_204 := v_202+v_200, (((v_202>>1)+(v_200>>1))+(((v_202&1)+(v_200&1))>>1))>>63
-		top_205 := v_201 + ((mantissa_185 * v_197) + v_204)
-		a_206 := probe.Mul64(float64(int(top_205<<2)>>22), 2.2737367544323206e-13)
-		b_207 := probe.Mul64(float64(int(((top_205&1048575)<<22)|(v_203>>42))), 5.169878828456423e-26)
-		sum_208 := float64(a_206 + b_207)
-		v_209, v_210 := float64(float64(a_206-sum_208)+b_207), int(v_203&4398046511103)
-		fLo_211 := math.FMA(float64(v_210), 1.1754943508222875e-38, v_209)
-		product_212 := probe.Mul64(sum_208, 1.5707963267948966)
-		v_213 := -product_212
-		v_214 := math.FMA(sum_208, 1.5707963267948966, v_213)
-		r_184 = product_212
-		v_215 := math.FMA(sum_208, 6.123233995736766e-17, v_214)
-		lo_216 := math.FMA(fLo_211, 1.5707963267948966, v_215)
-		if a_170 > 1.7976931348623157e+308 {
-			r_184 = math.Float64frombits(0x7ff8000000000000)
+	angle_173 := probe.Mul64(float64((-p0)/2), float64(probe.Mul64(v_7, v_7)+probe.Mul64(v_4, v_4)))
+	a_174, quadrant_175, r_176, lo_177 := math.Abs(angle_173), uint64(0), float64(0), float64(0)
+	rounded_178 := math.FMA(a_174, 0.6366197723675814, 6.755399441055744e+15)
+	k_179 := float64(rounded_178 - 6.755399441055744e+15)
+	product_180 := probe.Mul64(k_179, -6.123233995736766e-17)
+	v_181 := -product_180
+	v_182, a_183 := math.FMA(k_179, -6.123233995736766e-17, v_181), math.FMA(k_179, -1.5707963267948966, a_174)
+	sum_184 := float64(a_183 + product_180)
+	v_185 := float64(float64(a_183-sum_184) + product_180)
+	r_176 = sum_184
+	lo_177 = v_185
+	v_186 := math.Float64bits(float64(probe.Visible(float64(rounded_178))))
+	v_187 := float64(lo_177 + math.FMA(k_179, 1.4973849048591698e-33, v_182))
+	quadrant_175 = v_186
+	lo_177 = v_187
+	if a_174 >= 4.294967296e+09 {
+		r_188 := float64(0)
+		mantissa_189 := (math.Float64bits(float64(probe.Visible(float64(a_174)))) & 4503599627370495) | 4503599627370496
+		first_190 := (math.Float64bits(float64(probe.Visible(float64(a_174)))) >> 52) - 1013
+		v_191, v_192 := min(first_190/64, 16), first_190%64
+		v_193 := int(v_191)
+		probe.Bounds(v_193, 20)
+		v_194 := int(v_191 + 1)
+		probe.Bounds(v_194, 20)
+		v_195 := int(v_191 + 2)
+		probe.Bounds(v_195, 20)
+		v_196 := int(v_191 + 3)
+		probe.Bounds(v_196, 20)
+		v_197, v_198, v_199, v_200 := point0Table0[v_193], point0Table0[v_194], point0Table0[v_195], point0Table0[v_196]
+		v_201, v_202, v_203 := (v_197<<v_192)|(v_198>>(64-v_192)), (v_198<<v_192)|(v_199>>(64-v_192)), (v_199<<v_192)|(v_200>>(64-v_192))
+		v_204, v_205, v_206 := abi.MulHigh(mantissa_189, v_203), abi.MulHigh(mantissa_189, v_202), mantissa_189*v_202
+		v_207, v_208 := v_206+v_204, (((v_206>>1)+(v_204>>1))+(((v_206&1)+(v_204&1))>>1))>>63
+		top_209 := v_205 + ((mantissa_189 * v_201) + v_208)
+		a_210 := probe.Mul64(float64(int(top_209<<2)>>22), 2.2737367544323206e-13)
+		b_211 := probe.Mul64(float64(int(((top_209&1048575)<<22)|(v_207>>42))), 5.169878828456423e-26)
+		sum_212 := float64(a_210 + b_211)
+		v_213, v_214 := float64(float64(a_210-sum_212)+b_211), int(v_207&4398046511103)
+		fLo_215 := math.FMA(float64(v_214), 1.1754943508222875e-38, v_213)
+		product_216 := probe.Mul64(sum_212, 1.5707963267948966)
+		v_217 := -product_216
+		v_218 := math.FMA(sum_212, 1.5707963267948966, v_217)
+		r_188 = product_216
+		v_219 := math.FMA(sum_212, 6.123233995736766e-17, v_218)
+		lo_220 := math.FMA(fLo_215, 1.5707963267948966, v_219)
+		if a_174 > 1.7976931348623157e+308 {
+			r_188 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_217, v_218 := (top_205+2305843009213693952)>>62, r_184
-		r_184 = v_218
-		v_219 := r_184
-		quadrant_171 = v_217
-		r_172 = v_219
-		lo_173 = lo_216
+		v_221, v_222 := (top_209+2305843009213693952)>>62, r_188
+		r_188 = v_222
+		v_223 := r_188
+		quadrant_175 = v_221
+		r_176 = v_223
+		lo_177 = lo_220
 	}
-	v_220, v_221, v_222 := quadrant_171, r_172, lo_173
-	quadrant_171 = v_220
-	r_172 = v_221
-	lo_173 = v_222
-	v_223, v_224, v_225 := quadrant_171, r_172, lo_173
-	quadrant_226 := v_223 + 1
-	v_227 := probe.Mul64(v_224, v_224)
-	v_228 := probe.Mul64(float64(-0.5), v_224)
-	lead_229 := math.FMA(v_228, v_224, 1)
-	v_230 := float64(1 - lead_229)
-	leadLo_231, p_232 := math.FMA(v_228, v_224, v_230), math.FMA(1.5896897017180092e-10, v_227, -2.5050760081720796e-08)
-	p_233 := math.FMA(p_232, v_227, 2.7557313706331277e-06)
-	p_234 := math.FMA(p_233, v_227, -0.000198412698298569)
-	p_235 := math.FMA(p_234, v_227, 0.00833333333332249)
-	p_236 := math.FMA(p_235, v_227, -0.16666666666666632)
-	v_237 := probe.Mul64(v_227, v_224)
-	v_238 := probe.Mul64(v_225, lead_229)
-	sin_239, p_240 := float64(v_224+math.FMA(v_237, p_236, v_238)), math.FMA(-1.135995606001168e-11, v_227, 2.087572971389482e-09)
-	p_241 := math.FMA(p_240, v_227, -2.755731440415536e-07)
-	p_242 := math.FMA(p_241, v_227, 2.4801587289681234e-05)
-	p_243 := math.FMA(p_242, v_227, -0.0013888888888874485)
-	p_244, v_245 := math.FMA(p_243, v_227, 0.0416666666666666), -v_224
-	v_246 := probe.Mul64(v_227, v_227)
-	v_247 := math.FMA(v_245, v_225, leadLo_231)
-	cos_248, result_249 := float64(lead_229+math.FMA(v_246, p_244, v_247)), sin_239
-	if !((quadrant_226 & 1) == 0) {
-		result_249 = cos_248
+	v_224, v_225, v_226 := quadrant_175, r_176, lo_177
+	quadrant_175 = v_224
+	r_176 = v_225
+	lo_177 = v_226
+	v_227, v_228, v_229 := quadrant_175, r_176, lo_177
+	quadrant_230 := v_227 + 1
+	z_231 := probe.Mul64(v_228, v_228)
+	a_232 := probe.Mul64(float64(-0.5), v_228)
+	sum_233 := math.FMA(a_232, v_228, 1)
+	v_234 := float64(1 - sum_233)
+	v_235, p_236 := math.FMA(a_232, v_228, v_234), math.FMA(1.5896897017180092e-10, z_231, -2.5050760081720796e-08)
+	p_237 := math.FMA(p_236, z_231, 2.7557313706331277e-06)
+	p_238 := math.FMA(p_237, z_231, -0.000198412698298569)
+	p_239 := math.FMA(p_238, z_231, 0.00833333333332249)
+	p_240 := math.FMA(p_239, z_231, -0.16666666666666632)
+	v_241 := probe.Mul64(z_231, v_228)
+	v_242 := probe.Mul64(v_229, sum_233)
+	b_243 := math.FMA(v_241, p_240, v_242)
+	sum_244, p_245 := float64(v_228+b_243), math.FMA(-1.135995606001168e-11, z_231, 2.087572971389482e-09)
+	p_246 := math.FMA(p_245, z_231, -2.755731440415536e-07)
+	p_247 := math.FMA(p_246, z_231, 2.4801587289681234e-05)
+	p_248 := math.FMA(p_247, z_231, -0.0013888888888874485)
+	p_249, v_250 := math.FMA(p_248, z_231, 0.0416666666666666), -v_228
+	v_251 := probe.Mul64(z_231, z_231)
+	v_252 := math.FMA(v_250, v_229, v_235)
+	b_253 := math.FMA(v_251, p_249, v_252)
+	sum_254, result_255 := float64(sum_233+b_253), sum_244
+	if !((quadrant_230 & 1) == 0) {
+		result_255 = sum_254
 	}
-	x_250, sign_251 := result_249, quadrant_226<<62
-	v_252 := math.Float64bits(float64(probe.Visible(float64(x_250)))) ^ (sign_251 & 9223372036854775808)
-	v_253, quadrant_254, r_255, lo_256 := math.Float64frombits(v_252), uint64(0), float64(0), float64(0)
-	r_255 = sum_180
-	lo_256 = v_181
-	v_257 := float64(lo_256 + math.FMA(k_175, 1.4973849048591698e-33, v_178))
-	quadrant_254 = v_182
-	lo_256 = v_257
-	if a_170 >= 4.294967296e+09 {
-		r_258 := float64(0)
-		mantissa_259 := (math.Float64bits(float64(probe.Visible(float64(a_170)))) & 4503599627370495) | 4503599627370496
-		first_260 := (math.Float64bits(float64(probe.Visible(float64(a_170)))) >> 52) - 1013
-		v_261, v_262 := min(first_260/64, 16), first_260%64
-		v_263 := int(v_261)
-		probe.Bounds(v_263, 20)
-		v_264 := int(v_261 + 1)
-		probe.Bounds(v_264, 20)
-		v_265 := int(v_261 + 2)
-		probe.Bounds(v_265, 20)
-		v_266 := int(v_261 + 3)
-		probe.Bounds(v_266, 20)
-		v_267, v_268, v_269, v_270 := point0Table0[v_263], point0Table0[v_264], point0Table0[v_265], point0Table0[v_266]
-		v_271, v_272, v_273 := (v_267<<v_262)|(v_268>>(64-v_262)), (v_268<<v_262)|(v_269>>(64-v_262)), (v_269<<v_262)|(v_270>>(64-v_262))
-		v_274, v_275, v_276 := abi.MulHigh(mantissa_259, v_273), abi.MulHigh(mantissa_259, v_272), mantissa_259*v_272
-		v_277, v_278 := v_276+v_274, (((v_276>>1)+(v_274>>1))+(((v_276&1)+(v_274&1))>>1))>>63
-		top_279 := v_275 + ((mantissa_259 * v_271) + v_278)
-		a_280 := probe.Mul64(float64(int(top_279<<2)>>22), 2.2737367544323206e-13)
-		b_281 := probe.Mul64(float64(int(((top_279&1048575)<<22)|(v_277>>42))), 5.169878828456423e-26)
-		sum_282 := float64(a_280 + b_281)
-		v_283, v_284 := float64(float64(a_280-sum_282)+b_281), int(v_277&4398046511103)
-		fLo_285 := math.FMA(float64(v_284), 1.1754943508222875e-38, v_283)
-		product_286 := probe.Mul64(sum_282, 1.5707963267948966)
-		v_287 := -product_286
-		v_288 := math.FMA(sum_282, 1.5707963267948966, v_287)
-		r_258 = product_286
-		v_289 := math.FMA(sum_282, 6.123233995736766e-17, v_288)
-		lo_290 := math.FMA(fLo_285, 1.5707963267948966, v_289)
-		if a_170 > 1.7976931348623157e+308 {
-			r_258 = math.Float64frombits(0x7ff8000000000000)
+	x_256, sign_257 := result_255, quadrant_230<<62
+	v_258 := math.Float64bits(float64(probe.Visible(float64(x_256)))) ^ (sign_257 & 9223372036854775808)
+	v_259, quadrant_260, r_261, lo_262 := math.Float64frombits(v_258), uint64(0), float64(0), float64(0)
+	r_261 = sum_184
+	lo_262 = v_185
+	v_263 := float64(lo_262 + math.FMA(k_179, 1.4973849048591698e-33, v_182))
+	quadrant_260 = v_186
+	lo_262 = v_263
+	if a_174 >= 4.294967296e+09 {
+		r_264 := float64(0)
+		mantissa_265 := (math.Float64bits(float64(probe.Visible(float64(a_174)))) & 4503599627370495) | 4503599627370496
+		first_266 := (math.Float64bits(float64(probe.Visible(float64(a_174)))) >> 52) - 1013
+		v_267, v_268 := min(first_266/64, 16), first_266%64
+		v_269 := int(v_267)
+		probe.Bounds(v_269, 20)
+		v_270 := int(v_267 + 1)
+		probe.Bounds(v_270, 20)
+		v_271 := int(v_267 + 2)
+		probe.Bounds(v_271, 20)
+		v_272 := int(v_267 + 3)
+		probe.Bounds(v_272, 20)
+		v_273, v_274, v_275, v_276 := point0Table0[v_269], point0Table0[v_270], point0Table0[v_271], point0Table0[v_272]
+		v_277, v_278, v_279 := (v_273<<v_268)|(v_274>>(64-v_268)), (v_274<<v_268)|(v_275>>(64-v_268)), (v_275<<v_268)|(v_276>>(64-v_268))
+		v_280, v_281, v_282 := abi.MulHigh(mantissa_265, v_279), abi.MulHigh(mantissa_265, v_278), mantissa_265*v_278
+		v_283, v_284 := v_282+v_280, (((v_282>>1)+(v_280>>1))+(((v_282&1)+(v_280&1))>>1))>>63
+		top_285 := v_281 + ((mantissa_265 * v_277) + v_284)
+		a_286 := probe.Mul64(float64(int(top_285<<2)>>22), 2.2737367544323206e-13)
+		b_287 := probe.Mul64(float64(int(((top_285&1048575)<<22)|(v_283>>42))), 5.169878828456423e-26)
+		sum_288 := float64(a_286 + b_287)
+		v_289, v_290 := float64(float64(a_286-sum_288)+b_287), int(v_283&4398046511103)
+		fLo_291 := math.FMA(float64(v_290), 1.1754943508222875e-38, v_289)
+		product_292 := probe.Mul64(sum_288, 1.5707963267948966)
+		v_293 := -product_292
+		v_294 := math.FMA(sum_288, 1.5707963267948966, v_293)
+		r_264 = product_292
+		v_295 := math.FMA(sum_288, 6.123233995736766e-17, v_294)
+		lo_296 := math.FMA(fLo_291, 1.5707963267948966, v_295)
+		if a_174 > 1.7976931348623157e+308 {
+			r_264 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_291, v_292 := (top_279+2305843009213693952)>>62, r_258
-		r_258 = v_292
-		v_293 := r_258
-		quadrant_254 = v_291
-		r_255 = v_293
-		lo_256 = lo_290
+		v_297, v_298 := (top_285+2305843009213693952)>>62, r_264
+		r_264 = v_298
+		v_299 := r_264
+		quadrant_260 = v_297
+		r_261 = v_299
+		lo_262 = lo_296
 	}
-	v_294, v_295, v_296 := quadrant_254, r_255, lo_256
-	quadrant_254 = v_294
-	r_255 = v_295
-	lo_256 = v_296
-	v_297, v_298, v_299 := quadrant_254, r_255, lo_256
-	v_300 := probe.Mul64(v_298, v_298)
-	v_301 := probe.Mul64(float64(-0.5), v_298)
-	lead_302 := math.FMA(v_301, v_298, 1)
-	v_303 := float64(1 - lead_302)
-	leadLo_304, p_305 := math.FMA(v_301, v_298, v_303), math.FMA(1.5896897017180092e-10, v_300, -2.5050760081720796e-08)
-	p_306 := math.FMA(p_305, v_300, 2.7557313706331277e-06)
-	p_307 := math.FMA(p_306, v_300, -0.000198412698298569)
-	p_308 := math.FMA(p_307, v_300, 0.00833333333332249)
-	p_309 := math.FMA(p_308, v_300, -0.16666666666666632)
-	v_310 := probe.Mul64(v_300, v_298)
-	v_311 := probe.Mul64(v_299, lead_302)
-	sin_312, p_313 := float64(v_298+math.FMA(v_310, p_309, v_311)), math.FMA(-1.135995606001168e-11, v_300, 2.087572971389482e-09)
-	p_314 := math.FMA(p_313, v_300, -2.755731440415536e-07)
-	p_315 := math.FMA(p_314, v_300, 2.4801587289681234e-05)
-	p_316 := math.FMA(p_315, v_300, -0.0013888888888874485)
-	p_317, v_318 := math.FMA(p_316, v_300, 0.0416666666666666), -v_298
-	v_319 := probe.Mul64(v_300, v_300)
-	v_320 := math.FMA(v_318, v_299, leadLo_304)
-	cos_321, result_322 := float64(lead_302+math.FMA(v_319, p_317, v_320)), sin_312
-	if !((v_297 & 1) == 0) {
-		result_322 = cos_321
+	v_300, v_301, v_302 := quadrant_260, r_261, lo_262
+	quadrant_260 = v_300
+	r_261 = v_301
+	lo_262 = v_302
+	v_303, v_304, v_305 := quadrant_260, r_261, lo_262
+	z_306 := probe.Mul64(v_304, v_304)
+	a_307 := probe.Mul64(float64(-0.5), v_304)
+	sum_308 := math.FMA(a_307, v_304, 1)
+	v_309 := float64(1 - sum_308)
+	v_310, p_311 := math.FMA(a_307, v_304, v_309), math.FMA(1.5896897017180092e-10, z_306, -2.5050760081720796e-08)
+	p_312 := math.FMA(p_311, z_306, 2.7557313706331277e-06)
+	p_313 := math.FMA(p_312, z_306, -0.000198412698298569)
+	p_314 := math.FMA(p_313, z_306, 0.00833333333332249)
+	p_315 := math.FMA(p_314, z_306, -0.16666666666666632)
+	v_316 := probe.Mul64(z_306, v_304)
+	v_317 := probe.Mul64(v_305, sum_308)
+	b_318 := math.FMA(v_316, p_315, v_317)
+	sum_319, p_320 := float64(v_304+b_318), math.FMA(-1.135995606001168e-11, z_306, 2.087572971389482e-09)
+	p_321 := math.FMA(p_320, z_306, -2.755731440415536e-07)
+	p_322 := math.FMA(p_321, z_306, 2.4801587289681234e-05)
+	p_323 := math.FMA(p_322, z_306, -0.0013888888888874485)
+	p_324, v_325 := math.FMA(p_323, z_306, 0.0416666666666666), -v_304
+	v_326 := probe.Mul64(z_306, z_306)
+	v_327 := math.FMA(v_325, v_305, v_310)
+	b_328 := math.FMA(v_326, p_324, v_327)
+	sum_329, result_330 := float64(sum_308+b_328), sum_319
+	if !((v_303 & 1) == 0) {
+		result_330 = sum_329
 	}
-	x_323, sign_324 := result_322, v_297<<62
-	v_325 := math.Float64bits(float64(probe.Visible(float64(x_323)))) ^ (sign_324 & 9223372036854775808)
-	v_326 := math.Float64frombits(v_325)
-	sign_327 := math.Float64bits(float64(probe.Visible(float64(angle_169))))
-	v_328 := math.Float64bits(float64(probe.Visible(float64(v_326)))) ^ (sign_327 & 9223372036854775808)
-	v_329, v_330, a_331 := math.Float64frombits(v_328), float64(len0x0*len0x0), v_253
-	b_332, c_333, d_334, re_335, im_336 := v_329, v_330, float64(0), float64(0), float64(0)
+	x_331, sign_332 := result_330, v_303<<62
+	v_333 := math.Float64bits(float64(probe.Visible(float64(x_331)))) ^ (sign_332 & 9223372036854775808)
+	v_334 := math.Float64frombits(v_333)
+	sign_335 := math.Float64bits(float64(probe.Visible(float64(angle_173))))
+	v_336 := math.Float64bits(float64(probe.Visible(float64(v_334)))) ^ (sign_335 & 9223372036854775808)
+	v_337, v_338, a_339 := math.Float64frombits(v_336), float64(len0x0*len0x0), v_259
+	b_340, c_341, d_342, re_343, im_344 := v_337, v_338, float64(0), float64(0), float64(0)
 L0:
 	switch {
 	default:
-		v_337, v_338 := c_333, d_334
-		realIsLarger_339, v_340, v_341 := math.Abs(v_337) >= math.Abs(v_338), d_334, c_333
-		larger_342, smaller_343 := v_340, v_341
-		if realIsLarger_339 {
-			v_344, v_345 := c_333, d_334
-			larger_342 = v_344
-			smaller_343 = v_345
+		v_345, v_346 := c_341, d_342
+		realIsLarger_347, v_348, v_349 := math.Abs(v_345) >= math.Abs(v_346), d_342, c_341
+		larger_350, smaller_351 := v_348, v_349
+		if realIsLarger_347 {
+			v_352, v_353 := c_341, d_342
+			larger_350 = v_352
+			smaller_351 = v_353
 		}
-		ratio_346 := float64(smaller_343 / larger_342)
-		v_347 := float64(probe.Mul64(a_331, ratio_346) + b_332)
-		v_348 := float64(probe.Mul64(b_332, ratio_346) - a_331)
-		re_335 = v_347
-		im_336 = v_348
-		if realIsLarger_339 {
-			v_349 := float64(a_331 + probe.Mul64(b_332, ratio_346))
-			v_350 := float64(b_332 - probe.Mul64(a_331, ratio_346))
-			re_335 = v_349
-			im_336 = v_350
+		ratio_354 := float64(smaller_351 / larger_350)
+		v_355 := float64(probe.Mul64(a_339, ratio_354) + b_340)
+		v_356 := float64(probe.Mul64(b_340, ratio_354) - a_339)
+		re_343 = v_355
+		im_344 = v_356
+		if realIsLarger_347 {
+			v_357 := float64(a_339 + probe.Mul64(b_340, ratio_354))
+			v_358 := float64(b_340 - probe.Mul64(a_339, ratio_354))
+			re_343 = v_357
+			im_344 = v_358
 		}
-		scale_351 := float64(larger_342 + probe.Mul64(ratio_346, smaller_343))
-		v_352, v_353 := float64(re_335/scale_351), float64(im_336/scale_351)
-		re_335 = v_352
-		im_336 = v_353
-		v_354 := bool(re_335 == re_335) || bool(im_336 == im_336)
-		if v_354 {
-			v_355, v_356 := re_335, im_336
-			re_335 = v_355
-			im_336 = v_356
+		scale_359 := float64(larger_350 + probe.Mul64(ratio_354, smaller_351))
+		v_360, v_361 := float64(re_343/scale_359), float64(im_344/scale_359)
+		re_343 = v_360
+		im_344 = v_361
+		v_362 := bool(re_343 == re_343) || bool(im_344 == im_344)
+		if v_362 {
+			v_363, v_364 := re_343, im_344
+			re_343 = v_363
+			im_344 = v_364
 		} else {
-			ok_357 := false
-			if !ok_357 {
-				v_358 := bool(c_333 == 0) && bool(d_334 == 0)
-				ok_357 = v_358
+			ok_365 := false
+			if !ok_365 {
+				v_366 := bool(c_341 == 0) && bool(d_342 == 0)
+				ok_365 = v_366
 			}
-			if ok_357 {
-				sign_359 := c_333
-				v_360 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_359)))) & 9223372036854775808)
-				v_361 := math.Float64frombits(v_360)
-				scale_351 = v_361
-				v_362 := probe.Mul64(scale_351, a_331)
-				v_363 := probe.Mul64(scale_351, b_332)
-				re_335 = v_362
-				im_336 = v_363
+			if ok_365 {
+				sign_367 := c_341
+				v_368 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_367)))) & 9223372036854775808)
+				v_369 := math.Float64frombits(v_368)
+				scale_359 = v_369
+				v_370 := probe.Mul64(scale_359, a_339)
+				v_371 := probe.Mul64(scale_359, b_340)
+				re_343 = v_370
+				im_344 = v_371
 			} else {
-				ok_364 := false
-				if !ok_364 {
-					x_365, y_366 := a_331, b_332
-					v_367 := x_365 > 1.7976931348623157e+308
-					ok_368 := v_367
-					if !ok_368 {
-						v_369 := x_365 < (-1.7976931348623157e+308)
-						ok_368 = v_369
+				ok_372 := false
+				if !ok_372 {
+					x_373, y_374 := a_339, b_340
+					v_375 := x_373 > 1.7976931348623157e+308
+					ok_376 := v_375
+					if !ok_376 {
+						v_377 := x_373 < (-1.7976931348623157e+308)
+						ok_376 = v_377
 					}
-					v_370 := ok_368
-					ok_371 := v_370
-					if !ok_371 {
-						v_372 := y_366 > 1.7976931348623157e+308
-						ok_373 := v_372
-						if !ok_373 {
-							v_374 := y_366 < (-1.7976931348623157e+308)
-							ok_373 = v_374
+					v_378 := ok_376
+					ok_379 := v_378
+					if !ok_379 {
+						v_380 := y_374 > 1.7976931348623157e+308
+						ok_381 := v_380
+						if !ok_381 {
+							v_382 := y_374 < (-1.7976931348623157e+308)
+							ok_381 = v_382
 						}
-						v_375 := ok_373
-						ok_371 = v_375
+						v_383 := ok_381
+						ok_379 = v_383
 					}
-					v_376 := ok_371
-					ok_377 := v_376
-					if ok_377 {
-						x_378, y_379 := c_333, d_334
-						ok_380 := math.Abs(x_378) <= 1.7976931348623157e+308
-						if ok_380 {
-							ok_380 = math.Abs(y_379) <= 1.7976931348623157e+308
-						}
-						v_381 := ok_380
-						ok_377 = v_381
-					}
-					ok_364 = ok_377
-				}
-				if ok_364 {
-					x_382, size_383 := a_331, float64(0)
-					v_384 := x_382 > 1.7976931348623157e+308
+					v_384 := ok_379
 					ok_385 := v_384
-					if !ok_385 {
-						v_386 := x_382 < (-1.7976931348623157e+308)
-						ok_385 = v_386
+					if ok_385 {
+						x_386, y_387 := c_341, d_342
+						ok_388 := math.Abs(x_386) <= 1.7976931348623157e+308
+						if ok_388 {
+							ok_388 = math.Abs(y_387) <= 1.7976931348623157e+308
+						}
+						v_389 := ok_388
+						ok_385 = v_389
 					}
-					v_387 := ok_385
-					if v_387 {
-						size_383 = 1
+					ok_372 = ok_385
+				}
+				if ok_372 {
+					x_390, size_391 := a_339, float64(0)
+					v_392 := x_390 > 1.7976931348623157e+308
+					ok_393 := v_392
+					if !ok_393 {
+						v_394 := x_390 < (-1.7976931348623157e+308)
+						ok_393 = v_394
 					}
-					f_388 := size_383
-					v_389 := (math.Float64bits(float64(probe.Visible(float64(f_388)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_382)))) & 9223372036854775808)
-					v_390, x_391, size_392 := math.Float64frombits(v_389), b_332, float64(0)
-					v_393 := x_391 > 1.7976931348623157e+308
-					ok_394 := v_393
-					if !ok_394 {
-						v_395 := x_391 < (-1.7976931348623157e+308)
-						ok_394 = v_395
+					v_395 := ok_393
+					if v_395 {
+						size_391 = 1
 					}
-					v_396 := ok_394
-					if v_396 {
-						size_392 = 1
+					f_396 := size_391
+					v_397 := (math.Float64bits(float64(probe.Visible(float64(f_396)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_390)))) & 9223372036854775808)
+					v_398, x_399, size_400 := math.Float64frombits(v_397), b_340, float64(0)
+					v_401 := x_399 > 1.7976931348623157e+308
+					ok_402 := v_401
+					if !ok_402 {
+						v_403 := x_399 < (-1.7976931348623157e+308)
+						ok_402 = v_403
 					}
-					f_397 := size_392
-					v_398 := (math.Float64bits(float64(probe.Visible(float64(f_397)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_391)))) & 9223372036854775808)
-					v_399 := math.Float64frombits(v_398)
-					scale_351 = math.Float64frombits(0x7ff0000000000000)
-					a_331 = v_390
-					b_332 = v_399
+					v_404 := ok_402
+					if v_404 {
+						size_400 = 1
+					}
+					f_405 := size_400
+					v_406 := (math.Float64bits(float64(probe.Visible(float64(f_405)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_399)))) & 9223372036854775808)
+					v_407 := math.Float64frombits(v_406)
+					scale_359 = math.Float64frombits(0x7ff0000000000000)
+					a_339 = v_398
+					b_340 = v_407
 				} else {
-					ok_400 := false
-					if !ok_400 {
-						x_401, y_402 := c_333, d_334
-						v_403 := x_401 > 1.7976931348623157e+308
-						ok_404 := v_403
-						if !ok_404 {
-							v_405 := x_401 < (-1.7976931348623157e+308)
-							ok_404 = v_405
+					ok_408 := false
+					if !ok_408 {
+						x_409, y_410 := c_341, d_342
+						v_411 := x_409 > 1.7976931348623157e+308
+						ok_412 := v_411
+						if !ok_412 {
+							v_413 := x_409 < (-1.7976931348623157e+308)
+							ok_412 = v_413
 						}
-						v_406 := ok_404
-						ok_407 := v_406
-						if !ok_407 {
-							v_408 := y_402 > 1.7976931348623157e+308
-							ok_409 := v_408
-							if !ok_409 {
-								v_410 := y_402 < (-1.7976931348623157e+308)
-								ok_409 = v_410
+						v_414 := ok_412
+						ok_415 := v_414
+						if !ok_415 {
+							v_416 := y_410 > 1.7976931348623157e+308
+							ok_417 := v_416
+							if !ok_417 {
+								v_418 := y_410 < (-1.7976931348623157e+308)
+								ok_417 = v_418
 							}
-							v_411 := ok_409
-							ok_407 = v_411
+							v_419 := ok_417
+							ok_415 = v_419
 						}
-						v_412 := ok_407
-						ok_413 := v_412
-						if ok_413 {
-							x_414, y_415 := a_331, b_332
-							ok_416 := math.Abs(x_414) <= 1.7976931348623157e+308
-							if ok_416 {
-								ok_416 = math.Abs(y_415) <= 1.7976931348623157e+308
-							}
-							v_417 := ok_416
-							ok_413 = v_417
-						}
-						ok_400 = ok_413
-					}
-					if ok_400 {
-						x_418, size_419 := c_333, float64(0)
-						v_420 := x_418 > 1.7976931348623157e+308
+						v_420 := ok_415
 						ok_421 := v_420
-						if !ok_421 {
-							v_422 := x_418 < (-1.7976931348623157e+308)
-							ok_421 = v_422
+						if ok_421 {
+							x_422, y_423 := a_339, b_340
+							ok_424 := math.Abs(x_422) <= 1.7976931348623157e+308
+							if ok_424 {
+								ok_424 = math.Abs(y_423) <= 1.7976931348623157e+308
+							}
+							v_425 := ok_424
+							ok_421 = v_425
 						}
-						v_423 := ok_421
-						if v_423 {
-							size_419 = 1
+						ok_408 = ok_421
+					}
+					if ok_408 {
+						x_426, size_427 := c_341, float64(0)
+						v_428 := x_426 > 1.7976931348623157e+308
+						ok_429 := v_428
+						if !ok_429 {
+							v_430 := x_426 < (-1.7976931348623157e+308)
+							ok_429 = v_430
 						}
-						f_424 := size_419
-						v_425 := (math.Float64bits(float64(probe.Visible(float64(f_424)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_418)))) & 9223372036854775808)
-						v_426, x_427, size_428 := math.Float64frombits(v_425), d_334, float64(0)
-						v_429 := x_427 > 1.7976931348623157e+308
-						ok_430 := v_429
-						if !ok_430 {
-							v_431 := x_427 < (-1.7976931348623157e+308)
-							ok_430 = v_431
+						v_431 := ok_429
+						if v_431 {
+							size_427 = 1
 						}
-						v_432 := ok_430
-						if v_432 {
-							size_428 = 1
+						f_432 := size_427
+						v_433 := (math.Float64bits(float64(probe.Visible(float64(f_432)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_426)))) & 9223372036854775808)
+						v_434, x_435, size_436 := math.Float64frombits(v_433), d_342, float64(0)
+						v_437 := x_435 > 1.7976931348623157e+308
+						ok_438 := v_437
+						if !ok_438 {
+							v_439 := x_435 < (-1.7976931348623157e+308)
+							ok_438 = v_439
 						}
-						f_433 := size_428
-						v_434 := (math.Float64bits(float64(probe.Visible(float64(f_433)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_427)))) & 9223372036854775808)
-						v_435 := math.Float64frombits(v_434)
-						scale_351 = 0
-						c_333 = v_426
-						d_334 = v_435
+						v_440 := ok_438
+						if v_440 {
+							size_436 = 1
+						}
+						f_441 := size_436
+						v_442 := (math.Float64bits(float64(probe.Visible(float64(f_441)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_435)))) & 9223372036854775808)
+						v_443 := math.Float64frombits(v_442)
+						scale_359 = 0
+						c_341 = v_434
+						d_342 = v_443
 					} else {
-						v_436, v_437 := re_335, im_336
-						re_335 = v_436
-						im_336 = v_437
+						v_444, v_445 := re_343, im_344
+						re_343 = v_444
+						im_344 = v_445
 						break L0
 					}
 				}
-				v_438 := probe.Mul64(scale_351, float64(probe.Mul64(a_331, c_333)+probe.Mul64(b_332, d_334)))
-				v_439 := probe.Mul64(scale_351, float64(probe.Mul64(b_332, c_333)-probe.Mul64(a_331, d_334)))
-				re_335 = v_438
-				im_336 = v_439
+				v_446 := probe.Mul64(scale_359, float64(probe.Mul64(a_339, c_341)+probe.Mul64(b_340, d_342)))
+				v_447 := probe.Mul64(scale_359, float64(probe.Mul64(b_340, c_341)-probe.Mul64(a_339, d_342)))
+				re_343 = v_446
+				im_344 = v_447
 			}
 		}
 	}
-	v_440, v_441 := re_335, im_336
-	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = v_440
-	*(*float64)(unsafe.Add(probe.At(1, i0, i1, 0, 0, 0), 8)) = v_441
+	v_448, v_449 := re_343, im_344
+	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = v_448
+	*(*float64)(unsafe.Add(probe.At(1, i0, i1, 0, 0, 0), 8)) = v_449
 }
 
 var point0Table0 = [...]uint64{

@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "start", Hash: "5f0858bbd7fb03bf5f2b86712d32a8eb", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 350, Work: abi.WorkFixed,
+	Name: "start", Hash: "44bb4094ad02a9a80b08262fefd99c82", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 350, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "psi", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}},
 	Sites:    []abi.Site{{What: "index out of range in psi[y][x]"}}, Flops: []abi.Flops{{Count: 183}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
@@ -169,136 +169,140 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v93 = v41_r;
 	tk_f64 v94 = v42_lo;
 	tk_u64 v95_quadrant = tk_add_u64(v92, (tk_u64)0x1u);
-	tk_f64 v96 = tk_mul_f64(v93, v93);
-	tk_f64 v97 = tk_mul_f64((-0x1p-01), v93);
-	tk_f64 v98_lead = tk_fma_f64(v97, v93, 0x1p+00);
-	tk_f64 v99 = (0x1p+00 - v98_lead);
-	tk_f64 v100_leadLo = tk_fma_f64(v97, v93, v99);
-	tk_f64 v101_p = tk_fma_f64(0x1.5d939308d73bfp-33, v96, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v102_p = tk_fma_f64(v101_p, v96, 0x1.71de357af5513p-19);
-	tk_f64 v103_p = tk_fma_f64(v102_p, v96, (-0x1.a01a019c16052p-13));
-	tk_f64 v104_p = tk_fma_f64(v103_p, v96, 0x1.111111110f8a6p-07);
-	tk_f64 v105_p = tk_fma_f64(v104_p, v96, (-0x1.5555555555549p-03));
-	tk_f64 v106 = tk_mul_f64(v96, v93);
-	tk_f64 v107 = tk_mul_f64(v94, v98_lead);
-	tk_f64 v108_sin = (v93 + tk_fma_f64(v106, v105_p, v107));
-	tk_f64 v109_p = tk_fma_f64((-0x1.8fb1634415796p-37), v96, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v110_p = tk_fma_f64(v109_p, v96, (-0x1.27e4f81346826p-22));
-	tk_f64 v111_p = tk_fma_f64(v110_p, v96, 0x1.a01a019cc0157p-16);
-	tk_f64 v112_p = tk_fma_f64(v111_p, v96, (-0x1.6c16c16c15224p-10));
-	tk_f64 v113_p = tk_fma_f64(v112_p, v96, 0x1.555555555554cp-05);
-	tk_f64 v114 = tk_neg_f64(v93);
-	tk_f64 v115 = tk_mul_f64(v96, v96);
-	tk_f64 v116 = tk_fma_f64(v114, v94, v100_leadLo);
-	tk_f64 v117_cos = (v98_lead + tk_fma_f64(v115, v113_p, v116));
-	tk_f64 v118_result = v108_sin;
+	tk_f64 v96_z = tk_mul_f64(v93, v93);
+	tk_f64 v97_a = tk_mul_f64((-0x1p-01), v93);
+	tk_f64 v98_sum = tk_fma_f64(v97_a, v93, 0x1p+00);
+	tk_f64 v99 = (0x1p+00 - v98_sum);
+	tk_f64 v100 = tk_fma_f64(v97_a, v93, v99);
+	tk_f64 v101_p = tk_fma_f64(0x1.5d939308d73bfp-33, v96_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v102_p = tk_fma_f64(v101_p, v96_z, 0x1.71de357af5513p-19);
+	tk_f64 v103_p = tk_fma_f64(v102_p, v96_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v104_p = tk_fma_f64(v103_p, v96_z, 0x1.111111110f8a6p-07);
+	tk_f64 v105_p = tk_fma_f64(v104_p, v96_z, (-0x1.5555555555549p-03));
+	tk_f64 v106 = tk_mul_f64(v96_z, v93);
+	tk_f64 v107 = tk_mul_f64(v94, v98_sum);
+	tk_f64 v108_b = tk_fma_f64(v106, v105_p, v107);
+	tk_f64 v109_sum = (v93 + v108_b);
+	tk_f64 v110_p = tk_fma_f64((-0x1.8fb1634415796p-37), v96_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v111_p = tk_fma_f64(v110_p, v96_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v112_p = tk_fma_f64(v111_p, v96_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v113_p = tk_fma_f64(v112_p, v96_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v114_p = tk_fma_f64(v113_p, v96_z, 0x1.555555555554cp-05);
+	tk_f64 v115 = tk_neg_f64(v93);
+	tk_f64 v116 = tk_mul_f64(v96_z, v96_z);
+	tk_f64 v117 = tk_fma_f64(v115, v94, v100);
+	tk_f64 v118_b = tk_fma_f64(v116, v114_p, v117);
+	tk_f64 v119_sum = (v98_sum + v118_b);
+	tk_f64 v120_result = v109_sum;
 	if (!((tk_u64)(v95_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v118_result = v117_cos;
+		v120_result = v119_sum;
 	}
-	tk_f64 v119_x = v118_result;
-	tk_u64 v120_sign = tk_shl_u64(v95_quadrant, (tk_u64)0x3eu);
-	tk_u64 v121 = (tk_u64)(tk_bits_f64(v119_x) ^ (tk_u64)(v120_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v122 = tk_frombits_f64(v121);
-	tk_u64 v123_quadrant = (tk_u64)0x0u;
-	tk_f64 v124_r = 0x0p+00;
-	tk_f64 v125_lo = 0x0p+00;
-	v124_r = v49_sum;
-	v125_lo = v50;
-	tk_f64 v126 = (v125_lo + tk_fma_f64(v44_k, 0x1.f1976b7ed8fbcp-110, v47));
-	v123_quadrant = v51;
-	v125_lo = v126;
+	tk_f64 v121_x = v120_result;
+	tk_u64 v122_sign = tk_shl_u64(v95_quadrant, (tk_u64)0x3eu);
+	tk_u64 v123 = (tk_u64)(tk_bits_f64(v121_x) ^ (tk_u64)(v122_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v124 = tk_frombits_f64(v123);
+	tk_u64 v125_quadrant = (tk_u64)0x0u;
+	tk_f64 v126_r = 0x0p+00;
+	tk_f64 v127_lo = 0x0p+00;
+	v126_r = v49_sum;
+	v127_lo = v50;
+	tk_f64 v128 = (v127_lo + tk_fma_f64(v44_k, 0x1.f1976b7ed8fbcp-110, v47));
+	v125_quadrant = v51;
+	v127_lo = v128;
 	if (v39_a >= 0x1p+32) {
-		tk_f64 v127_r = 0x0p+00;
-		tk_u64 v128_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v39_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v129_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v39_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v130 = tk_min_u64(tk_div_u64(v129_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v131 = tk_rem_u64(v129_first, (tk_u64)0x40u);
-		tk_i64 v132 = (tk_i64)v130;
-		tk_i64 v133 = (tk_i64)tk_add_u64(v130, (tk_u64)0x1u);
-		tk_i64 v134 = (tk_i64)tk_add_u64(v130, (tk_u64)0x2u);
-		tk_i64 v135 = (tk_i64)tk_add_u64(v130, (tk_u64)0x3u);
-		tk_u64 v136 = (tk_u64)TK_NAME(table_0)[v132];
-		tk_u64 v137 = (tk_u64)TK_NAME(table_0)[v133];
+		tk_f64 v129_r = 0x0p+00;
+		tk_u64 v130_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v39_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v131_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v39_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v132 = tk_min_u64(tk_div_u64(v131_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v133 = tk_rem_u64(v131_first, (tk_u64)0x40u);
+		tk_i64 v134 = (tk_i64)v132;
+		tk_i64 v135 = (tk_i64)tk_add_u64(v132, (tk_u64)0x1u);
+		tk_i64 v136 = (tk_i64)tk_add_u64(v132, (tk_u64)0x2u);
+		tk_i64 v137 = (tk_i64)tk_add_u64(v132, (tk_u64)0x3u);
 		tk_u64 v138 = (tk_u64)TK_NAME(table_0)[v134];
 		tk_u64 v139 = (tk_u64)TK_NAME(table_0)[v135];
-		tk_u64 v140 = (tk_u64)(tk_shl_u64(v136, v131) | tk_shr_u64(v137, tk_sub_u64((tk_u64)0x40u, v131)));
-		tk_u64 v141 = (tk_u64)(tk_shl_u64(v137, v131) | tk_shr_u64(v138, tk_sub_u64((tk_u64)0x40u, v131)));
-		tk_u64 v142 = (tk_u64)(tk_shl_u64(v138, v131) | tk_shr_u64(v139, tk_sub_u64((tk_u64)0x40u, v131)));
-		tk_u64 v143 = tk_mulhi_u64(v128_mantissa, v142);
-		tk_u64 v144 = tk_mulhi_u64(v128_mantissa, v141);
-		tk_u64 v145 = tk_mul_u64(v128_mantissa, v141);
-		tk_u64 v146 = tk_add_u64(v145, v143);
-		tk_u64 v147 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v145, (tk_u64)0x1u), tk_shr_u64(v143, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v145 & (tk_u64)0x1u), (tk_u64)(v143 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v148_top = tk_add_u64(v144, tk_add_u64(tk_mul_u64(v128_mantissa, v140), v147));
-		tk_f64 v149_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v148_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v150_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v148_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v146, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v151_sum = (v149_a + v150_b);
-		tk_f64 v152 = ((v149_a - v151_sum) + v150_b);
-		tk_i64 v153 = (tk_i64)(tk_u64)(v146 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v154_fLo = tk_fma_f64((tk_f64)v153, 0x1p-126, v152);
-		tk_f64 v155_product = tk_mul_f64(v151_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v156 = tk_neg_f64(v155_product);
-		tk_f64 v157 = tk_fma_f64(v151_sum, 0x1.921fb54442d18p+00, v156);
-		v127_r = v155_product;
-		tk_f64 v158 = tk_fma_f64(v151_sum, 0x1.1a62633145c07p-54, v157);
-		tk_f64 v159_lo = tk_fma_f64(v154_fLo, 0x1.921fb54442d18p+00, v158);
+		tk_u64 v140 = (tk_u64)TK_NAME(table_0)[v136];
+		tk_u64 v141 = (tk_u64)TK_NAME(table_0)[v137];
+		tk_u64 v142 = (tk_u64)(tk_shl_u64(v138, v133) | tk_shr_u64(v139, tk_sub_u64((tk_u64)0x40u, v133)));
+		tk_u64 v143 = (tk_u64)(tk_shl_u64(v139, v133) | tk_shr_u64(v140, tk_sub_u64((tk_u64)0x40u, v133)));
+		tk_u64 v144 = (tk_u64)(tk_shl_u64(v140, v133) | tk_shr_u64(v141, tk_sub_u64((tk_u64)0x40u, v133)));
+		tk_u64 v145 = tk_mulhi_u64(v130_mantissa, v144);
+		tk_u64 v146 = tk_mulhi_u64(v130_mantissa, v143);
+		tk_u64 v147 = tk_mul_u64(v130_mantissa, v143);
+		tk_u64 v148 = tk_add_u64(v147, v145);
+		tk_u64 v149 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v147, (tk_u64)0x1u), tk_shr_u64(v145, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v147 & (tk_u64)0x1u), (tk_u64)(v145 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v150_top = tk_add_u64(v146, tk_add_u64(tk_mul_u64(v130_mantissa, v142), v149));
+		tk_f64 v151_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v150_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v152_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v150_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v148, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v153_sum = (v151_a + v152_b);
+		tk_f64 v154 = ((v151_a - v153_sum) + v152_b);
+		tk_i64 v155 = (tk_i64)(tk_u64)(v148 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v156_fLo = tk_fma_f64((tk_f64)v155, 0x1p-126, v154);
+		tk_f64 v157_product = tk_mul_f64(v153_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v158 = tk_neg_f64(v157_product);
+		tk_f64 v159 = tk_fma_f64(v153_sum, 0x1.921fb54442d18p+00, v158);
+		v129_r = v157_product;
+		tk_f64 v160 = tk_fma_f64(v153_sum, 0x1.1a62633145c07p-54, v159);
+		tk_f64 v161_lo = tk_fma_f64(v156_fLo, 0x1.921fb54442d18p+00, v160);
 		if (v39_a > 0x1.fffffffffffffp+1023) {
-			v127_r = tk_frombits_f64(0x7ff8000000000000u);
+			v129_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v160 = tk_shr_u64(tk_add_u64(v148_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v161 = v127_r;
-		v127_r = v161;
-		tk_f64 v162 = v127_r;
-		v123_quadrant = v160;
-		v124_r = v162;
-		v125_lo = v159_lo;
+		tk_u64 v162 = tk_shr_u64(tk_add_u64(v150_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v163 = v129_r;
+		v129_r = v163;
+		tk_f64 v164 = v129_r;
+		v125_quadrant = v162;
+		v126_r = v164;
+		v127_lo = v161_lo;
 	}
-	tk_u64 v163 = v123_quadrant;
-	tk_f64 v164 = v124_r;
-	tk_f64 v165 = v125_lo;
-	v123_quadrant = v163;
-	v124_r = v164;
-	v125_lo = v165;
-	tk_u64 v166 = v123_quadrant;
-	tk_f64 v167 = v124_r;
-	tk_f64 v168 = v125_lo;
-	tk_f64 v169 = tk_mul_f64(v167, v167);
-	tk_f64 v170 = tk_mul_f64((-0x1p-01), v167);
-	tk_f64 v171_lead = tk_fma_f64(v170, v167, 0x1p+00);
-	tk_f64 v172 = (0x1p+00 - v171_lead);
-	tk_f64 v173_leadLo = tk_fma_f64(v170, v167, v172);
-	tk_f64 v174_p = tk_fma_f64(0x1.5d939308d73bfp-33, v169, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v175_p = tk_fma_f64(v174_p, v169, 0x1.71de357af5513p-19);
-	tk_f64 v176_p = tk_fma_f64(v175_p, v169, (-0x1.a01a019c16052p-13));
-	tk_f64 v177_p = tk_fma_f64(v176_p, v169, 0x1.111111110f8a6p-07);
-	tk_f64 v178_p = tk_fma_f64(v177_p, v169, (-0x1.5555555555549p-03));
-	tk_f64 v179 = tk_mul_f64(v169, v167);
-	tk_f64 v180 = tk_mul_f64(v168, v171_lead);
-	tk_f64 v181_sin = (v167 + tk_fma_f64(v179, v178_p, v180));
-	tk_f64 v182_p = tk_fma_f64((-0x1.8fb1634415796p-37), v169, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v183_p = tk_fma_f64(v182_p, v169, (-0x1.27e4f81346826p-22));
-	tk_f64 v184_p = tk_fma_f64(v183_p, v169, 0x1.a01a019cc0157p-16);
-	tk_f64 v185_p = tk_fma_f64(v184_p, v169, (-0x1.6c16c16c15224p-10));
-	tk_f64 v186_p = tk_fma_f64(v185_p, v169, 0x1.555555555554cp-05);
-	tk_f64 v187 = tk_neg_f64(v167);
-	tk_f64 v188 = tk_mul_f64(v169, v169);
-	tk_f64 v189 = tk_fma_f64(v187, v168, v173_leadLo);
-	tk_f64 v190_cos = (v171_lead + tk_fma_f64(v188, v186_p, v189));
-	tk_f64 v191_result = v181_sin;
-	if (!((tk_u64)(v166 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v191_result = v190_cos;
+	tk_u64 v165 = v125_quadrant;
+	tk_f64 v166 = v126_r;
+	tk_f64 v167 = v127_lo;
+	v125_quadrant = v165;
+	v126_r = v166;
+	v127_lo = v167;
+	tk_u64 v168 = v125_quadrant;
+	tk_f64 v169 = v126_r;
+	tk_f64 v170 = v127_lo;
+	tk_f64 v171_z = tk_mul_f64(v169, v169);
+	tk_f64 v172_a = tk_mul_f64((-0x1p-01), v169);
+	tk_f64 v173_sum = tk_fma_f64(v172_a, v169, 0x1p+00);
+	tk_f64 v174 = (0x1p+00 - v173_sum);
+	tk_f64 v175 = tk_fma_f64(v172_a, v169, v174);
+	tk_f64 v176_p = tk_fma_f64(0x1.5d939308d73bfp-33, v171_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v177_p = tk_fma_f64(v176_p, v171_z, 0x1.71de357af5513p-19);
+	tk_f64 v178_p = tk_fma_f64(v177_p, v171_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v179_p = tk_fma_f64(v178_p, v171_z, 0x1.111111110f8a6p-07);
+	tk_f64 v180_p = tk_fma_f64(v179_p, v171_z, (-0x1.5555555555549p-03));
+	tk_f64 v181 = tk_mul_f64(v171_z, v169);
+	tk_f64 v182 = tk_mul_f64(v170, v173_sum);
+	tk_f64 v183_b = tk_fma_f64(v181, v180_p, v182);
+	tk_f64 v184_sum = (v169 + v183_b);
+	tk_f64 v185_p = tk_fma_f64((-0x1.8fb1634415796p-37), v171_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v186_p = tk_fma_f64(v185_p, v171_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v187_p = tk_fma_f64(v186_p, v171_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v188_p = tk_fma_f64(v187_p, v171_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v189_p = tk_fma_f64(v188_p, v171_z, 0x1.555555555554cp-05);
+	tk_f64 v190 = tk_neg_f64(v169);
+	tk_f64 v191 = tk_mul_f64(v171_z, v171_z);
+	tk_f64 v192 = tk_fma_f64(v190, v170, v175);
+	tk_f64 v193_b = tk_fma_f64(v191, v189_p, v192);
+	tk_f64 v194_sum = (v173_sum + v193_b);
+	tk_f64 v195_result = v184_sum;
+	if (!((tk_u64)(v168 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v195_result = v194_sum;
 	}
-	tk_f64 v192_x = v191_result;
-	tk_u64 v193_sign = tk_shl_u64(v166, (tk_u64)0x3eu);
-	tk_u64 v194 = (tk_u64)(tk_bits_f64(v192_x) ^ (tk_u64)(v193_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v195 = tk_frombits_f64(v194);
-	tk_u64 v196_sign = tk_bits_f64(v38_angle);
-	tk_u64 v197 = (tk_u64)(tk_bits_f64(v195) ^ (tk_u64)(v196_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v198 = tk_frombits_f64(v197);
-	tk_f64 v199 = (tk_mul_f64(v37_height, v122) - tk_mul_f64(0x0p+00, v198));
-	tk_f64 v200 = (tk_mul_f64(v37_height, v198) + tk_mul_f64(0x0p+00, v122));
-	TK_AT_0(i0, i1).as_f64[0] = v199;
-	TK_AT_0(i0, i1).as_f64[1] = v200;
+	tk_f64 v196_x = v195_result;
+	tk_u64 v197_sign = tk_shl_u64(v168, (tk_u64)0x3eu);
+	tk_u64 v198 = (tk_u64)(tk_bits_f64(v196_x) ^ (tk_u64)(v197_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v199 = tk_frombits_f64(v198);
+	tk_u64 v200_sign = tk_bits_f64(v38_angle);
+	tk_u64 v201 = (tk_u64)(tk_bits_f64(v199) ^ (tk_u64)(v200_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v202 = tk_frombits_f64(v201);
+	tk_f64 v203 = (tk_mul_f64(v37_height, v124) - tk_mul_f64(0x0p+00, v202));
+	tk_f64 v204 = (tk_mul_f64(v37_height, v202) + tk_mul_f64(0x0p+00, v124));
+	TK_AT_0(i0, i1).as_f64[0] = v203;
+	TK_AT_0(i0, i1).as_f64[1] = v204;
 }
 `,
 }
@@ -414,91 +418,95 @@ func run0(f *abi.Frame, s *abi.Span) {
 				r_41 = v_90
 				lo_42 = v_91
 				v_92, v_93, v_94 := quadrant_40, r_41, lo_42
-				quadrant_95, v_96, v_97 := v_92+1, float64(v_93*v_93), float64((-0.5)*v_93)
-				lead_98 := math.FMA(v_97, v_93, 1)
-				v_99 := float64(1 - lead_98)
-				leadLo_100, p_101 := math.FMA(v_97, v_93, v_99), math.FMA(1.5896897017180092e-10, v_96, -2.5050760081720796e-08)
-				p_102 := math.FMA(p_101, v_96, 2.7557313706331277e-06)
-				p_103 := math.FMA(p_102, v_96, -0.000198412698298569)
-				p_104 := math.FMA(p_103, v_96, 0.00833333333332249)
-				p_105, v_106, v_107 := math.FMA(p_104, v_96, -0.16666666666666632), float64(v_96*v_93), float64(v_94*lead_98)
-				sin_108, p_109 := float64(v_93+math.FMA(v_106, p_105, v_107)), math.FMA(-1.135995606001168e-11, v_96, 2.087572971389482e-09)
-				p_110 := math.FMA(p_109, v_96, -2.755731440415536e-07)
-				p_111 := math.FMA(p_110, v_96, 2.4801587289681234e-05)
-				p_112 := math.FMA(p_111, v_96, -0.0013888888888874485)
-				p_113, v_114, v_115 := math.FMA(p_112, v_96, 0.0416666666666666), -v_93, float64(v_96*v_96)
-				v_116 := math.FMA(v_114, v_94, leadLo_100)
-				cos_117, result_118 := float64(lead_98+math.FMA(v_115, p_113, v_116)), sin_108
+				quadrant_95, z_96, a_97 := v_92+1, float64(v_93*v_93), float64((-0.5)*v_93)
+				sum_98 := math.FMA(a_97, v_93, 1)
+				v_99 := float64(1 - sum_98)
+				v_100, p_101 := math.FMA(a_97, v_93, v_99), math.FMA(1.5896897017180092e-10, z_96, -2.5050760081720796e-08)
+				p_102 := math.FMA(p_101, z_96, 2.7557313706331277e-06)
+				p_103 := math.FMA(p_102, z_96, -0.000198412698298569)
+				p_104 := math.FMA(p_103, z_96, 0.00833333333332249)
+				p_105, v_106, v_107 := math.FMA(p_104, z_96, -0.16666666666666632), float64(z_96*v_93), float64(v_94*sum_98)
+				b_108 := math.FMA(v_106, p_105, v_107)
+				sum_109, p_110 := float64(v_93+b_108), math.FMA(-1.135995606001168e-11, z_96, 2.087572971389482e-09)
+				p_111 := math.FMA(p_110, z_96, -2.755731440415536e-07)
+				p_112 := math.FMA(p_111, z_96, 2.4801587289681234e-05)
+				p_113 := math.FMA(p_112, z_96, -0.0013888888888874485)
+				p_114, v_115, v_116 := math.FMA(p_113, z_96, 0.0416666666666666), -v_93, float64(z_96*z_96)
+				v_117 := math.FMA(v_115, v_94, v_100)
+				b_118 := math.FMA(v_116, p_114, v_117)
+				sum_119, result_120 := float64(sum_98+b_118), sum_109
 				if !((quadrant_95 & 1) == 0) {
-					result_118 = cos_117
+					result_120 = sum_119
 				}
-				x_119, sign_120 := result_118, quadrant_95<<62
-				v_121 := math.Float64bits(x_119) ^ (sign_120 & 9223372036854775808)
-				v_122, quadrant_123, r_124, lo_125 := math.Float64frombits(v_121), uint64(0), float64(0), float64(0)
-				r_124 = sum_49
-				lo_125 = v_50
-				v_126 := float64(lo_125 + math.FMA(k_44, 1.4973849048591698e-33, v_47))
-				quadrant_123 = v_51
-				lo_125 = v_126
+				x_121, sign_122 := result_120, quadrant_95<<62
+				v_123 := math.Float64bits(x_121) ^ (sign_122 & 9223372036854775808)
+				v_124, quadrant_125, r_126, lo_127 := math.Float64frombits(v_123), uint64(0), float64(0), float64(0)
+				r_126 = sum_49
+				lo_127 = v_50
+				v_128 := float64(lo_127 + math.FMA(k_44, 1.4973849048591698e-33, v_47))
+				quadrant_125 = v_51
+				lo_127 = v_128
 				if a_39 >= 4.294967296e+09 {
-					r_127, mantissa_128, first_129 := float64(0), (math.Float64bits(a_39)&4503599627370495)|4503599627370496, (math.Float64bits(a_39)>>52)-1013
-					v_130, v_131 := min(first_129/64, 16), first_129%64
-					v_132, v_133, v_134, v_135 := int(v_130), int(v_130+1), int(v_130+2), int(v_130+3)
-					v_136, v_137, v_138, v_139 := run0Table0[v_132], run0Table0[v_133], run0Table0[v_134], run0Table0[v_135]
-					v_140, v_141, v_142 := (v_136<<v_131)|(v_137>>(64-v_131)), (v_137<<v_131)|(v_138>>(64-v_131)), (v_138<<v_131)|(v_139>>(64-v_131))
-					v_143, v_144, v_145 := abi.MulHigh(mantissa_128, v_142), abi.MulHigh(mantissa_128, v_141), mantissa_128*v_141
-					v_146, v_147 := v_145+v_143, (((v_145>>1)+(v_143>>1))+(((v_145&1)+(v_143&1))>>1))>>63
-					top_148 := v_144 + ((mantissa_128 * v_140) + v_147)
-					a_149, b_150 := float64(float64(int(top_148<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_148&1048575)<<22)|(v_146>>42)))*5.169878828456423e-26)
-					sum_151 := float64(a_149 + b_150)
-					v_152, v_153 := float64(float64(a_149-sum_151)+b_150), int(v_146&4398046511103)
-					fLo_154, product_155 := math.FMA(float64(v_153), 1.1754943508222875e-38, v_152), float64(sum_151*1.5707963267948966)
-					v_156 := -product_155
-					v_157 := math.FMA(sum_151, 1.5707963267948966, v_156)
-					r_127 = product_155
-					v_158 := math.FMA(sum_151, 6.123233995736766e-17, v_157)
-					lo_159 := math.FMA(fLo_154, 1.5707963267948966, v_158)
+					r_129, mantissa_130, first_131 := float64(0), (math.Float64bits(a_39)&4503599627370495)|4503599627370496, (math.Float64bits(a_39)>>52)-1013
+					v_132, v_133 := min(first_131/64, 16), first_131%64
+					v_134, v_135, v_136, v_137 := int(v_132), int(v_132+1), int(v_132+2), int(v_132+3)
+					v_138, v_139, v_140, v_141 := run0Table0[v_134], run0Table0[v_135], run0Table0[v_136], run0Table0[v_137]
+					v_142, v_143, v_144 := (v_138<<v_133)|(v_139>>(64-v_133)), (v_139<<v_133)|(v_140>>(64-v_133)), (v_140<<v_133)|(v_141>>(64-v_133))
+					v_145, v_146, v_147 := abi.MulHigh(mantissa_130, v_144), abi.MulHigh(mantissa_130, v_143), mantissa_130*v_143
+					v_148, v_149 := v_147+v_145, (((v_147>>1)+(v_145>>1))+(((v_147&1)+(v_145&1))>>1))>>63
+					top_150 := v_146 + ((mantissa_130 * v_142) + v_149)
+					a_151, b_152 := float64(float64(int(top_150<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_150&1048575)<<22)|(v_148>>42)))*5.169878828456423e-26)
+					sum_153 := float64(a_151 + b_152)
+					v_154, v_155 := float64(float64(a_151-sum_153)+b_152), int(v_148&4398046511103)
+					fLo_156, product_157 := math.FMA(float64(v_155), 1.1754943508222875e-38, v_154), float64(sum_153*1.5707963267948966)
+					v_158 := -product_157
+					v_159 := math.FMA(sum_153, 1.5707963267948966, v_158)
+					r_129 = product_157
+					v_160 := math.FMA(sum_153, 6.123233995736766e-17, v_159)
+					lo_161 := math.FMA(fLo_156, 1.5707963267948966, v_160)
 					if a_39 > 1.7976931348623157e+308 {
-						r_127 = math.Float64frombits(0x7ff8000000000000)
+						r_129 = math.Float64frombits(0x7ff8000000000000)
 					}
-					v_160, v_161 := (top_148+2305843009213693952)>>62, r_127
-					r_127 = v_161
-					v_162 := r_127
-					quadrant_123 = v_160
-					r_124 = v_162
-					lo_125 = lo_159
+					v_162, v_163 := (top_150+2305843009213693952)>>62, r_129
+					r_129 = v_163
+					v_164 := r_129
+					quadrant_125 = v_162
+					r_126 = v_164
+					lo_127 = lo_161
 				}
-				v_163, v_164, v_165 := quadrant_123, r_124, lo_125
-				quadrant_123 = v_163
-				r_124 = v_164
-				lo_125 = v_165
-				v_166, v_167, v_168 := quadrant_123, r_124, lo_125
-				v_169, v_170 := float64(v_167*v_167), float64((-0.5)*v_167)
-				lead_171 := math.FMA(v_170, v_167, 1)
-				v_172 := float64(1 - lead_171)
-				leadLo_173, p_174 := math.FMA(v_170, v_167, v_172), math.FMA(1.5896897017180092e-10, v_169, -2.5050760081720796e-08)
-				p_175 := math.FMA(p_174, v_169, 2.7557313706331277e-06)
-				p_176 := math.FMA(p_175, v_169, -0.000198412698298569)
-				p_177 := math.FMA(p_176, v_169, 0.00833333333332249)
-				p_178, v_179, v_180 := math.FMA(p_177, v_169, -0.16666666666666632), float64(v_169*v_167), float64(v_168*lead_171)
-				sin_181, p_182 := float64(v_167+math.FMA(v_179, p_178, v_180)), math.FMA(-1.135995606001168e-11, v_169, 2.087572971389482e-09)
-				p_183 := math.FMA(p_182, v_169, -2.755731440415536e-07)
-				p_184 := math.FMA(p_183, v_169, 2.4801587289681234e-05)
-				p_185 := math.FMA(p_184, v_169, -0.0013888888888874485)
-				p_186, v_187, v_188 := math.FMA(p_185, v_169, 0.0416666666666666), -v_167, float64(v_169*v_169)
-				v_189 := math.FMA(v_187, v_168, leadLo_173)
-				cos_190, result_191 := float64(lead_171+math.FMA(v_188, p_186, v_189)), sin_181
-				if !((v_166 & 1) == 0) {
-					result_191 = cos_190
+				v_165, v_166, v_167 := quadrant_125, r_126, lo_127
+				quadrant_125 = v_165
+				r_126 = v_166
+				lo_127 = v_167
+				v_168, v_169, v_170 := quadrant_125, r_126, lo_127
+				z_171, a_172 := float64(v_169*v_169), float64((-0.5)*v_169)
+				sum_173 := math.FMA(a_172, v_169, 1)
+				v_174 := float64(1 - sum_173)
+				v_175, p_176 := math.FMA(a_172, v_169, v_174), math.FMA(1.5896897017180092e-10, z_171, -2.5050760081720796e-08)
+				p_177 := math.FMA(p_176, z_171, 2.7557313706331277e-06)
+				p_178 := math.FMA(p_177, z_171, -0.000198412698298569)
+				p_179 := math.FMA(p_178, z_171, 0.00833333333332249)
+				p_180, v_181, v_182 := math.FMA(p_179, z_171, -0.16666666666666632), float64(z_171*v_169), float64(v_170*sum_173)
+				b_183 := math.FMA(v_181, p_180, v_182)
+				sum_184, p_185 := float64(v_169+b_183), math.FMA(-1.135995606001168e-11, z_171, 2.087572971389482e-09)
+				p_186 := math.FMA(p_185, z_171, -2.755731440415536e-07)
+				p_187 := math.FMA(p_186, z_171, 2.4801587289681234e-05)
+				p_188 := math.FMA(p_187, z_171, -0.0013888888888874485)
+				p_189, v_190, v_191 := math.FMA(p_188, z_171, 0.0416666666666666), -v_169, float64(z_171*z_171)
+				v_192 := math.FMA(v_190, v_170, v_175)
+				b_193 := math.FMA(v_191, p_189, v_192)
+				sum_194, result_195 := float64(sum_173+b_193), sum_184
+				if !((v_168 & 1) == 0) {
+					result_195 = sum_194
 				}
-				x_192, sign_193 := result_191, v_166<<62
-				v_194 := math.Float64bits(x_192) ^ (sign_193 & 9223372036854775808)
-				v_195, sign_196 := math.Float64frombits(v_194), math.Float64bits(angle_38)
-				v_197 := math.Float64bits(v_195) ^ (sign_196 & 9223372036854775808)
-				v_198 := math.Float64frombits(v_197)
-				v_199, v_200 := float64(float64(height_37*v_122)-float64(0*v_198)), float64(float64(height_37*v_198)+float64(0*v_122))
-				*(*float64)(unsafe.Add(at1, j*16)) = v_199
-				*(*float64)(unsafe.Add(at1, j*16+8)) = v_200
+				x_196, sign_197 := result_195, v_168<<62
+				v_198 := math.Float64bits(x_196) ^ (sign_197 & 9223372036854775808)
+				v_199, sign_200 := math.Float64frombits(v_198), math.Float64bits(angle_38)
+				v_201 := math.Float64bits(v_199) ^ (sign_200 & 9223372036854775808)
+				v_202 := math.Float64frombits(v_201)
+				v_203, v_204 := float64(float64(height_37*v_124)-float64(0*v_202)), float64(float64(height_37*v_202)+float64(0*v_124))
+				*(*float64)(unsafe.Add(at1, j*16)) = v_203
+				*(*float64)(unsafe.Add(at1, j*16+8)) = v_204
 			}
 		}
 	}
@@ -533,16 +541,17 @@ var origin0 = abi.Origin{
 		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"}, {Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
 		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
 		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
-		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
-		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"}, {Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
-		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "ad73d6a5adfcfbdf"}, {Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"}, {Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
 		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
 		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
 		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
 		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"}, {Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinCosParts", Package: "github.com/troika/troika/kmath", Digest: "6307f31c1efa309a", Imports: []string{"math math"}},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "multiplyAdd", Package: "github.com/troika/troika/kmath", Digest: "7cee5253046df2bf", Imports: []string{"math math"}},
 		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
-		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
-		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}}, {Name: "int"}, {Name: "complex128"}, {Name: "len"}, {Name: "float64"},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}}, {Name: "int"}, {Name: "complex128"}, {Name: "len"}, {Name: "float64"},
 		{Name: "complex"}, {Name: "float64", Package: "github.com/troika/troika/kmath"}, {Name: "uint64", Package: "github.com/troika/troika/kmath"},
 		{Name: "min", Package: "github.com/troika/troika/kmath"}, {Name: "int64", Package: "github.com/troika/troika/kmath"},
 	},
@@ -562,259 +571,265 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	v_6 := float64(float64(0-sum_5) + product_2)
 	v_7 := math.Float64bits(float64(probe.Visible(float64(float64(6.755399441055744e+15)))))
 	v_8, quadrant_9 := float64(v_6+math.FMA(0, 1.4973849048591698e-33, v_4)), v_7+1
-	v_10 := probe.Mul64(sum_5, sum_5)
-	v_11 := probe.Mul64(float64(-0.5), sum_5)
-	lead_12 := math.FMA(v_11, sum_5, 1)
-	v_13 := float64(1 - lead_12)
-	leadLo_14, p_15 := math.FMA(v_11, sum_5, v_13), math.FMA(1.5896897017180092e-10, v_10, -2.5050760081720796e-08)
-	p_16 := math.FMA(p_15, v_10, 2.7557313706331277e-06)
-	p_17 := math.FMA(p_16, v_10, -0.000198412698298569)
-	p_18 := math.FMA(p_17, v_10, 0.00833333333332249)
-	p_19 := math.FMA(p_18, v_10, -0.16666666666666632)
-	v_20 := probe.Mul64(v_10, sum_5)
-	v_21 := probe.Mul64(v_8, lead_12)
-	sin_22, p_23 := float64(sum_5+math.FMA(v_20, p_19, v_21)), math.FMA(-1.135995606001168e-11, v_10, 2.087572971389482e-09)
-	p_24 := math.FMA(p_23, v_10, -2.755731440415536e-07)
-	p_25 := math.FMA(p_24, v_10, 2.4801587289681234e-05)
-	p_26 := math.FMA(p_25, v_10, -0.0013888888888874485)
-	p_27, v_28 := math.FMA(p_26, v_10, 0.0416666666666666), -sum_5
-	v_29 := probe.Mul64(v_10, v_10)
-	v_30 := math.FMA(v_28, v_8, leadLo_14)
-	cos_31, result_32 := float64(lead_12+math.FMA(v_29, p_27, v_30)), sin_22
+	z_10 := probe.Mul64(sum_5, sum_5)
+	a_11 := probe.Mul64(float64(-0.5), sum_5)
+	sum_12 := math.FMA(a_11, sum_5, 1)
+	v_13 := float64(1 - sum_12)
+	v_14, p_15 := math.FMA(a_11, sum_5, v_13), math.FMA(1.5896897017180092e-10, z_10, -2.5050760081720796e-08)
+	p_16 := math.FMA(p_15, z_10, 2.7557313706331277e-06)
+	p_17 := math.FMA(p_16, z_10, -0.000198412698298569)
+	p_18 := math.FMA(p_17, z_10, 0.00833333333332249)
+	p_19 := math.FMA(p_18, z_10, -0.16666666666666632)
+	v_20 := probe.Mul64(z_10, sum_5)
+	v_21 := probe.Mul64(v_8, sum_12)
+	b_22 := math.FMA(v_20, p_19, v_21)
+	sum_23, p_24 := float64(sum_5+b_22), math.FMA(-1.135995606001168e-11, z_10, 2.087572971389482e-09)
+	p_25 := math.FMA(p_24, z_10, -2.755731440415536e-07)
+	p_26 := math.FMA(p_25, z_10, 2.4801587289681234e-05)
+	p_27 := math.FMA(p_26, z_10, -0.0013888888888874485)
+	p_28, v_29 := math.FMA(p_27, z_10, 0.0416666666666666), -sum_5
+	v_30 := probe.Mul64(z_10, z_10)
+	v_31 := math.FMA(v_29, v_8, v_14)
+	b_32 := math.FMA(v_30, p_28, v_31)
+	sum_33, result_34 := float64(sum_12+b_32), sum_23
 	if !((quadrant_9 & 1) == 0) {
-		result_32 = cos_31
+		result_34 = sum_33
 	}
-	x_33, sign_34 := result_32, quadrant_9<<62
-	v_35 := math.Float64bits(float64(probe.Visible(float64(x_33)))) ^ (sign_34 & 9223372036854775808)
-	v_36, result_37 := math.Float64frombits(v_35), sin_22
+	x_35, sign_36 := result_34, quadrant_9<<62
+	v_37 := math.Float64bits(float64(probe.Visible(float64(x_35)))) ^ (sign_36 & 9223372036854775808)
+	v_38, result_39 := math.Float64frombits(v_37), sum_23
 	if !((v_7 & 1) == 0) {
-		result_37 = cos_31
+		result_39 = sum_33
 	}
-	x_38, sign_39 := result_37, v_7<<62
-	v_40 := math.Float64bits(float64(probe.Visible(float64(x_38)))) ^ (sign_39 & 9223372036854775808)
-	v_41 := math.Float64frombits(v_40)
-	sign_42 := math.Float64bits(float64(probe.Visible(float64(float64(0)))))
-	v_43 := math.Float64bits(float64(probe.Visible(float64(v_41)))) ^ (sign_42 & 9223372036854775808)
-	v_44 := math.Float64frombits(v_43)
-	v_45 := probe.Mul64(float64(3), v_36)
-	v_46 := probe.Mul64(float64(3), v_44)
-	x_47 := float64((-float64(probe.Mul64(float64(v_1-v_45), float64(v_1-v_45)) + probe.Mul64(float64(v_0-v_46), float64(v_0-v_46)))) / 2)
-	rounded_48 := math.FMA(x_47, 1.4426950408889634, 6.755399441055744e+15)
-	k_49 := float64(rounded_48 - 6.755399441055744e+15)
-	v_50 := math.FMA(k_49, -0.6931471805599453, x_47)
-	v_51 := probe.Mul64(k_49, -2.3190468138462996e-17)
-	sum_52 := float64(1 + v_50)
-	v_53, x_54 := float64(float64(1-sum_52)+v_50), float64(v_50+v_51)
-	v_55 := probe.Mul64(x_54, x_54)
-	p_56, q_57 := math.FMA(2.0922286729867726e-09, v_55, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_55, 2.7557243807524334e-06)
-	p_58, q_59 := math.FMA(p_56, v_55, 2.4801587350421668e-05), math.FMA(q_57, v_55, 0.00019841269886554223)
-	p_60, q_61 := math.FMA(p_58, v_55, 0.0013888888888872947), math.FMA(q_59, v_55, 0.008333333333321445)
-	p_62 := math.FMA(p_60, x_54, q_61)
-	p_63 := math.FMA(p_62, x_54, 0.041666666666666685)
-	p_64 := math.FMA(p_63, x_54, 0.16666666666666677)
-	p_65 := math.FMA(p_64, x_54, 0.5)
-	v_66 := math.FMA(v_55, p_65, v_51)
-	v_67 := float64(sum_52 + float64(v_53+v_66))
-	v_68 := math.Float64bits(float64(probe.Visible(float64(v_67)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_48)))) << 52)
-	v_69 := math.Float64frombits(v_68)
-	result_70 := v_69
-	if !(math.Abs(x_47) < 708) {
-		v_71 := x_47 > 710
-		if v_71 {
-			result_70 = math.Float64frombits(0x7ff0000000000000)
+	x_40, sign_41 := result_39, v_7<<62
+	v_42 := math.Float64bits(float64(probe.Visible(float64(x_40)))) ^ (sign_41 & 9223372036854775808)
+	v_43 := math.Float64frombits(v_42)
+	sign_44 := math.Float64bits(float64(probe.Visible(float64(float64(0)))))
+	v_45 := math.Float64bits(float64(probe.Visible(float64(v_43)))) ^ (sign_44 & 9223372036854775808)
+	v_46 := math.Float64frombits(v_45)
+	v_47 := probe.Mul64(float64(3), v_38)
+	v_48 := probe.Mul64(float64(3), v_46)
+	x_49 := float64((-float64(probe.Mul64(float64(v_1-v_47), float64(v_1-v_47)) + probe.Mul64(float64(v_0-v_48), float64(v_0-v_48)))) / 2)
+	rounded_50 := math.FMA(x_49, 1.4426950408889634, 6.755399441055744e+15)
+	k_51 := float64(rounded_50 - 6.755399441055744e+15)
+	v_52 := math.FMA(k_51, -0.6931471805599453, x_49)
+	v_53 := probe.Mul64(k_51, -2.3190468138462996e-17)
+	sum_54 := float64(1 + v_52)
+	v_55, x_56 := float64(float64(1-sum_54)+v_52), float64(v_52+v_53)
+	v_57 := probe.Mul64(x_56, x_56)
+	p_58, q_59 := math.FMA(2.0922286729867726e-09, v_57, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_57, 2.7557243807524334e-06)
+	p_60, q_61 := math.FMA(p_58, v_57, 2.4801587350421668e-05), math.FMA(q_59, v_57, 0.00019841269886554223)
+	p_62, q_63 := math.FMA(p_60, v_57, 0.0013888888888872947), math.FMA(q_61, v_57, 0.008333333333321445)
+	p_64 := math.FMA(p_62, x_56, q_63)
+	p_65 := math.FMA(p_64, x_56, 0.041666666666666685)
+	p_66 := math.FMA(p_65, x_56, 0.16666666666666677)
+	p_67 := math.FMA(p_66, x_56, 0.5)
+	v_68 := math.FMA(v_57, p_67, v_53)
+	v_69 := float64(sum_54 + float64(v_55+v_68))
+	v_70 := math.Float64bits(float64(probe.Visible(float64(v_69)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_50)))) << 52)
+	v_71 := math.Float64frombits(v_70)
+	result_72 := v_71
+	if !(math.Abs(x_49) < 708) {
+		v_73 := x_49 > 710
+		if v_73 {
+			result_72 = math.Float64frombits(0x7ff0000000000000)
 		} else {
-			v_72 := x_47 > 0
-			if v_72 {
-				rounded_73 := float64(rounded_48 - 64)
-				v_74 := math.Float64bits(float64(probe.Visible(float64(v_67)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_73)))) << 52)
-				v_75 := math.Float64frombits(v_74)
-				result_70 = probe.Mul64(v_75, 1.8446744073709552e+19)
+			v_74 := x_49 > 0
+			if v_74 {
+				rounded_75 := float64(rounded_50 - 64)
+				v_76 := math.Float64bits(float64(probe.Visible(float64(v_69)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_75)))) << 52)
+				v_77 := math.Float64frombits(v_76)
+				result_72 = probe.Mul64(v_77, 1.8446744073709552e+19)
 			} else {
-				v_76 := x_47 < (-746)
-				if v_76 {
-					result_70 = 0
+				v_78 := x_49 < (-746)
+				if v_78 {
+					result_72 = 0
 				} else {
-					v_77 := x_47 < 0
-					if v_77 {
-						rounded_78 := float64(rounded_48 + 64)
-						v_79 := math.Float64bits(float64(probe.Visible(float64(v_67)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_78)))) << 52)
-						v_80 := math.Float64frombits(v_79)
-						result_70 = probe.Mul64(v_80, 5.421010862427522e-20)
+					v_79 := x_49 < 0
+					if v_79 {
+						rounded_80 := float64(rounded_50 + 64)
+						v_81 := math.Float64bits(float64(probe.Visible(float64(v_69)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_80)))) << 52)
+						v_82 := math.Float64frombits(v_81)
+						result_72 = probe.Mul64(v_82, 5.421010862427522e-20)
 					} else {
-						result_70 = x_47
+						result_72 = x_49
 					}
 				}
 			}
 		}
 	}
-	v_81 := result_70
-	height_82 := float64(v_81 / 1.772453850905516)
-	angle_83 := float64(float64(probe.Mul64(v_45, v_0)-probe.Mul64(v_46, v_1)) - 0)
-	a_84, quadrant_85, r_86, lo_87 := math.Abs(angle_83), uint64(0), float64(0), float64(0)
-	rounded_88 := math.FMA(a_84, 0.6366197723675814, 6.755399441055744e+15)
-	k_89 := float64(rounded_88 - 6.755399441055744e+15)
-	product_90 := probe.Mul64(k_89, -6.123233995736766e-17)
-	v_91 := -product_90
-	v_92, a_93 := math.FMA(k_89, -6.123233995736766e-17, v_91), math.FMA(k_89, -1.5707963267948966, a_84)
-	sum_94 := float64(a_93 + product_90)
-	v_95 := float64(float64(a_93-sum_94) + product_90)
-	r_86 = sum_94
-	lo_87 = v_95
-	v_96 := math.Float64bits(float64(probe.Visible(float64(rounded_88))))
-	v_97 := float64(lo_87 + math.FMA(k_89, 1.4973849048591698e-33, v_92))
-	quadrant_85 = v_96
-	lo_87 = v_97
-	if a_84 >= 4.294967296e+09 {
-		r_98 := float64(0)
-		mantissa_99 := (math.Float64bits(float64(probe.Visible(float64(a_84)))) & 4503599627370495) | 4503599627370496
-		first_100 := (math.Float64bits(float64(probe.Visible(float64(a_84)))) >> 52) - 1013
-		v_101, v_102 := min(first_100/64, 16), first_100%64
-		v_103 := int(v_101)
-		probe.Bounds(v_103, 20)
-		v_104 := int(v_101 + 1)
-		probe.Bounds(v_104, 20)
-		v_105 := int(v_101 + 2)
+	v_83 := result_72
+	height_84 := float64(v_83 / 1.772453850905516)
+	angle_85 := float64(float64(probe.Mul64(v_47, v_0)-probe.Mul64(v_48, v_1)) - 0)
+	a_86, quadrant_87, r_88, lo_89 := math.Abs(angle_85), uint64(0), float64(0), float64(0)
+	rounded_90 := math.FMA(a_86, 0.6366197723675814, 6.755399441055744e+15)
+	k_91 := float64(rounded_90 - 6.755399441055744e+15)
+	product_92 := probe.Mul64(k_91, -6.123233995736766e-17)
+	v_93 := -product_92
+	v_94, a_95 := math.FMA(k_91, -6.123233995736766e-17, v_93), math.FMA(k_91, -1.5707963267948966, a_86)
+	sum_96 := float64(a_95 + product_92)
+	v_97 := float64(float64(a_95-sum_96) + product_92)
+	r_88 = sum_96
+	lo_89 = v_97
+	v_98 := math.Float64bits(float64(probe.Visible(float64(rounded_90))))
+	v_99 := float64(lo_89 + math.FMA(k_91, 1.4973849048591698e-33, v_94))
+	quadrant_87 = v_98
+	lo_89 = v_99
+	if a_86 >= 4.294967296e+09 {
+		r_100 := float64(0)
+		mantissa_101 := (math.Float64bits(float64(probe.Visible(float64(a_86)))) & 4503599627370495) | 4503599627370496
+		first_102 := (math.Float64bits(float64(probe.Visible(float64(a_86)))) >> 52) - 1013
+		v_103, v_104 := min(first_102/64, 16), first_102%64
+		v_105 := int(v_103)
 		probe.Bounds(v_105, 20)
-		v_106 := int(v_101 + 3)
+		v_106 := int(v_103 + 1)
 		probe.Bounds(v_106, 20)
-		v_107, v_108, v_109, v_110 := point0Table0[v_103], point0Table0[v_104], point0Table0[v_105], point0Table0[v_106]
-		v_111, v_112, v_113 := (v_107<<v_102)|(v_108>>(64-v_102)), (v_108<<v_102)|(v_109>>(64-v_102)), (v_109<<v_102)|(v_110>>(64-v_102))
-		v_114, v_115, v_116 := abi.MulHigh(mantissa_99, v_113), abi.MulHigh(mantissa_99, v_112), mantissa_99*v_112
-		v_117, v_118 := v_116+v_114, (((v_116>>1)+(v_114>>1))+(((v_116&1)+(v_114&1))>>1))>>63
-		top_119 := v_115 + ((mantissa_99 * v_111) + v_118)
-		a_120 := probe.Mul64(float64(int(top_119<<2)>>22), 2.2737367544323206e-13)
-		b_121 := probe.Mul64(float64(int(((top_119&1048575)<<22)|(v_117>>42))), 5.169878828456423e-26)
-		sum_122 := float64(a_120 + b_121)
-		v_123, v_124 := float64(float64(a_120-sum_122)+b_121), int(v_117&4398046511103)
-		fLo_125 := math.FMA(float64(v_124), 1.1754943508222875e-38, v_123)
-		product_126 := probe.Mul64(sum_122, 1.5707963267948966)
-		v_127 := -product_126
-		v_128 := math.FMA(sum_122, 1.5707963267948966, v_127)
-		r_98 = product_126
-		v_129 := math.FMA(sum_122, 6.123233995736766e-17, v_128)
-		lo_130 := math.FMA(fLo_125, 1.5707963267948966, v_129)
-		if a_84 > 1.7976931348623157e+308 {
-			r_98 = math.Float64frombits(0x7ff8000000000000)
+		v_107 := int(v_103 + 2)
+		probe.Bounds(v_107, 20)
+		v_108 := int(v_103 + 3)
+		probe.Bounds(v_108, 20)
+		v_109, v_110, v_111, v_112 := point0Table0[v_105], point0Table0[v_106], point0Table0[v_107], point0Table0[v_108]
+		v_113, v_114, v_115 := (v_109<<v_104)|(v_110>>(64-v_104)), (v_110<<v_104)|(v_111>>(64-v_104)), (v_111<<v_104)|(v_112>>(64-v_104))
+		v_116, v_117, v_118 := abi.MulHigh(mantissa_101, v_115), abi.MulHigh(mantissa_101, v_114), mantissa_101*v_114
+		v_119, v_120 := v_118+v_116, (((v_118>>1)+(v_116>>1))+(((v_118&1)+(v_116&1))>>1))>>63
+		top_121 := v_117 + ((mantissa_101 * v_113) + v_120)
+		a_122 := probe.Mul64(float64(int(top_121<<2)>>22), 2.2737367544323206e-13)
+		b_123 := probe.Mul64(float64(int(((top_121&1048575)<<22)|(v_119>>42))), 5.169878828456423e-26)
+		sum_124 := float64(a_122 + b_123)
+		v_125, v_126 := float64(float64(a_122-sum_124)+b_123), int(v_119&4398046511103)
+		fLo_127 := math.FMA(float64(v_126), 1.1754943508222875e-38, v_125)
+		product_128 := probe.Mul64(sum_124, 1.5707963267948966)
+		v_129 := -product_128
+		v_130 := math.FMA(sum_124, 1.5707963267948966, v_129)
+		r_100 = product_128
+		v_131 := math.FMA(sum_124, 6.123233995736766e-17, v_130)
+		lo_132 := math.FMA(fLo_127, 1.5707963267948966, v_131)
+		if a_86 > 1.7976931348623157e+308 {
+			r_100 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_131, v_132 := (top_119+2305843009213693952)>>62, r_98
-		r_98 = v_132
-		v_133 := r_98
-		quadrant_85 = v_131
-		r_86 = v_133
-		lo_87 = lo_130
+		v_133, v_134 := (top_121+2305843009213693952)>>62, r_100
+		r_100 = v_134
+		v_135 := r_100
+		quadrant_87 = v_133
+		r_88 = v_135
+		lo_89 = lo_132
 	}
-	v_134, v_135, v_136 := quadrant_85, r_86, lo_87
-	quadrant_85 = v_134
-	r_86 = v_135
-	lo_87 = v_136
-	v_137, v_138, v_139 := quadrant_85, r_86, lo_87
-	quadrant_140 := v_137 + 1
-	v_141 := probe.Mul64(v_138, v_138)
-	v_142 := probe.Mul64(float64(-0.5), v_138)
-	lead_143 := math.FMA(v_142, v_138, 1)
-	v_144 := float64(1 - lead_143)
-	leadLo_145, p_146 := math.FMA(v_142, v_138, v_144), math.FMA(1.5896897017180092e-10, v_141, -2.5050760081720796e-08)
-	p_147 := math.FMA(p_146, v_141, 2.7557313706331277e-06)
-	p_148 := math.FMA(p_147, v_141, -0.000198412698298569)
-	p_149 := math.FMA(p_148, v_141, 0.00833333333332249)
-	p_150 := math.FMA(p_149, v_141, -0.16666666666666632)
-	v_151 := probe.Mul64(v_141, v_138)
-	v_152 := probe.Mul64(v_139, lead_143)
-	sin_153, p_154 := float64(v_138+math.FMA(v_151, p_150, v_152)), math.FMA(-1.135995606001168e-11, v_141, 2.087572971389482e-09)
-	p_155 := math.FMA(p_154, v_141, -2.755731440415536e-07)
-	p_156 := math.FMA(p_155, v_141, 2.4801587289681234e-05)
-	p_157 := math.FMA(p_156, v_141, -0.0013888888888874485)
-	p_158, v_159 := math.FMA(p_157, v_141, 0.0416666666666666), -v_138
-	v_160 := probe.Mul64(v_141, v_141)
-	v_161 := math.FMA(v_159, v_139, leadLo_145)
-	cos_162, result_163 := float64(lead_143+math.FMA(v_160, p_158, v_161)), sin_153
-	if !((quadrant_140 & 1) == 0) {
-		result_163 = cos_162
+	v_136, v_137, v_138 := quadrant_87, r_88, lo_89
+	quadrant_87 = v_136
+	r_88 = v_137
+	lo_89 = v_138
+	v_139, v_140, v_141 := quadrant_87, r_88, lo_89
+	quadrant_142 := v_139 + 1
+	z_143 := probe.Mul64(v_140, v_140)
+	a_144 := probe.Mul64(float64(-0.5), v_140)
+	sum_145 := math.FMA(a_144, v_140, 1)
+	v_146 := float64(1 - sum_145)
+	v_147, p_148 := math.FMA(a_144, v_140, v_146), math.FMA(1.5896897017180092e-10, z_143, -2.5050760081720796e-08)
+	p_149 := math.FMA(p_148, z_143, 2.7557313706331277e-06)
+	p_150 := math.FMA(p_149, z_143, -0.000198412698298569)
+	p_151 := math.FMA(p_150, z_143, 0.00833333333332249)
+	p_152 := math.FMA(p_151, z_143, -0.16666666666666632)
+	v_153 := probe.Mul64(z_143, v_140)
+	v_154 := probe.Mul64(v_141, sum_145)
+	b_155 := math.FMA(v_153, p_152, v_154)
+	sum_156, p_157 := float64(v_140+b_155), math.FMA(-1.135995606001168e-11, z_143, 2.087572971389482e-09)
+	p_158 := math.FMA(p_157, z_143, -2.755731440415536e-07)
+	p_159 := math.FMA(p_158, z_143, 2.4801587289681234e-05)
+	p_160 := math.FMA(p_159, z_143, -0.0013888888888874485)
+	p_161, v_162 := math.FMA(p_160, z_143, 0.0416666666666666), -v_140
+	v_163 := probe.Mul64(z_143, z_143)
+	v_164 := math.FMA(v_162, v_141, v_147)
+	b_165 := math.FMA(v_163, p_161, v_164)
+	sum_166, result_167 := float64(sum_145+b_165), sum_156
+	if !((quadrant_142 & 1) == 0) {
+		result_167 = sum_166
 	}
-	x_164, sign_165 := result_163, quadrant_140<<62
-	v_166 := math.Float64bits(float64(probe.Visible(float64(x_164)))) ^ (sign_165 & 9223372036854775808)
-	v_167, quadrant_168, r_169, lo_170 := math.Float64frombits(v_166), uint64(0), float64(0), float64(0)
-	r_169 = sum_94
-	lo_170 = v_95
-	v_171 := float64(lo_170 + math.FMA(k_89, 1.4973849048591698e-33, v_92))
-	quadrant_168 = v_96
-	lo_170 = v_171
-	if a_84 >= 4.294967296e+09 {
-		r_172 := float64(0)
-		mantissa_173 := (math.Float64bits(float64(probe.Visible(float64(a_84)))) & 4503599627370495) | 4503599627370496
-		first_174 := (math.Float64bits(float64(probe.Visible(float64(a_84)))) >> 52) - 1013
-		v_175, v_176 := min(first_174/64, 16), first_174%64
-		v_177 := int(v_175)
-		probe.Bounds(v_177, 20)
-		v_178 := int(v_175 + 1)
-		probe.Bounds(v_178, 20)
-		v_179 := int(v_175 + 2)
-		probe.Bounds(v_179, 20)
-		v_180 := int(v_175 + 3)
-		probe.Bounds(v_180, 20)
-		v_181, v_182, v_183, v_184 := point0Table0[v_177], point0Table0[v_178], point0Table0[v_179], point0Table0[v_180]
-		v_185, v_186, v_187 := (v_181<<v_176)|(v_182>>(64-v_176)), (v_182<<v_176)|(v_183>>(64-v_176)), (v_183<<v_176)|(v_184>>(64-v_176))
-		v_188, v_189, v_190 := abi.MulHigh(mantissa_173, v_187), abi.MulHigh(mantissa_173, v_186), mantissa_173*v_186
-		v_191, v_192 := v_190+v_188, (((v_190>>1)+(v_188>>1))+(((v_190&1)+(v_188&1))>>1))>>63
-		top_193 := v_189 + ((mantissa_173 * v_185) + v_192)
-		a_194 := probe.Mul64(float64(int(top_193<<2)>>22), 2.2737367544323206e-13)
-		b_195 := probe.Mul64(float64(int(((top_193&1048575)<<22)|(v_191>>42))), 5.169878828456423e-26)
-		sum_196 := float64(a_194 + b_195)
-		v_197, v_198 := float64(float64(a_194-sum_196)+b_195), int(v_191&4398046511103)
-		fLo_199 := math.FMA(float64(v_198), 1.1754943508222875e-38, v_197)
-		product_200 := probe.Mul64(sum_196, 1.5707963267948966)
-		v_201 := -product_200
-		v_202 := math.FMA(sum_196, 1.5707963267948966, v_201)
-		r_172 = product_200
-		v_203 := math.FMA(sum_196, 6.123233995736766e-17, v_202)
-		lo_204 := math.FMA(fLo_199, 1.5707963267948966, v_203)
-		if a_84 > 1.7976931348623157e+308 {
-			r_172 = math.Float64frombits(0x7ff8000000000000)
+	x_168, sign_169 := result_167, quadrant_142<<62
+	v_170 := math.Float64bits(float64(probe.Visible(float64(x_168)))) ^ (sign_169 & 9223372036854775808)
+	v_171, quadrant_172, r_173, lo_174 := math.Float64frombits(v_170), uint64(0), float64(0), float64(0)
+	r_173 = sum_96
+	lo_174 = v_97
+	v_175 := float64(lo_174 + math.FMA(k_91, 1.4973849048591698e-33, v_94))
+	quadrant_172 = v_98
+	lo_174 = v_175
+	if a_86 >= 4.294967296e+09 {
+		r_176 := float64(0)
+		mantissa_177 := (math.Float64bits(float64(probe.Visible(float64(a_86)))) & 4503599627370495) | 4503599627370496
+		first_178 := (math.Float64bits(float64(probe.Visible(float64(a_86)))) >> 52) - 1013
+		v_179, v_180 := min(first_178/64, 16), first_178%64
+		v_181 := int(v_179)
+		probe.Bounds(v_181, 20)
+		v_182 := int(v_179 + 1)
+		probe.Bounds(v_182, 20)
+		v_183 := int(v_179 + 2)
+		probe.Bounds(v_183, 20)
+		v_184 := int(v_179 + 3)
+		probe.Bounds(v_184, 20)
+		v_185, v_186, v_187, v_188 := point0Table0[v_181], point0Table0[v_182], point0Table0[v_183], point0Table0[v_184]
+		v_189, v_190, v_191 := (v_185<<v_180)|(v_186>>(64-v_180)), (v_186<<v_180)|(v_187>>(64-v_180)), (v_187<<v_180)|(v_188>>(64-v_180))
+		v_192, v_193, v_194 := abi.MulHigh(mantissa_177, v_191), abi.MulHigh(mantissa_177, v_190), mantissa_177*v_190
+		v_195, v_196 := v_194+v_192, (((v_194>>1)+(v_192>>1))+(((v_194&1)+(v_192&1))>>1))>>63
+		top_197 := v_193 + ((mantissa_177 * v_189) + v_196)
+		a_198 := probe.Mul64(float64(int(top_197<<2)>>22), 2.2737367544323206e-13)
+		b_199 := probe.Mul64(float64(int(((top_197&1048575)<<22)|(v_195>>42))), 5.169878828456423e-26)
+		sum_200 := float64(a_198 + b_199)
+		v_201, v_202 := float64(float64(a_198-sum_200)+b_199), int(v_195&4398046511103)
+		fLo_203 := math.FMA(float64(v_202), 1.1754943508222875e-38, v_201)
+		product_204 := probe.Mul64(sum_200, 1.5707963267948966)
+		v_205 := -product_204
+		v_206 := math.FMA(sum_200, 1.5707963267948966, v_205)
+		r_176 = product_204
+		v_207 := math.FMA(sum_200, 6.123233995736766e-17, v_206)
+		lo_208 := math.FMA(fLo_203, 1.5707963267948966, v_207)
+		if a_86 > 1.7976931348623157e+308 {
+			r_176 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_205, v_206 := (top_193+2305843009213693952)>>62, r_172
-		r_172 = v_206
-		v_207 := r_172
-		quadrant_168 = v_205
-		r_169 = v_207
-		lo_170 = lo_204
+		v_209, v_210 := (top_197+2305843009213693952)>>62, r_176
+		r_176 = v_210
+		v_211 := r_176
+		quadrant_172 = v_209
+		r_173 = v_211
+		lo_174 = lo_208
 	}
-	v_208, v_209, v_210 := quadrant_168, r_169, lo_170
-	quadrant_168 = v_208
-	r_169 = v_209
-	lo_170 = v_210
-	v_211, v_212, v_213 := quadrant_168, r_169, lo_170
-	v_214 := probe.Mul64(v_212, v_212)
-	v_215 := probe.Mul64(float64(-0.5), v_212)
-	lead_216 := math.FMA(v_215, v_212, 1)
-	v_217 := float64(1 - lead_216)
-	leadLo_218, p_219 := math.FMA(v_215, v_212, v_217), math.FMA(1.5896897017180092e-10, v_214, -2.5050760081720796e-08)
-	p_220 := math.FMA(p_219, v_214, 2.7557313706331277e-06)
-	p_221 := math.FMA(p_220, v_214, -0.000198412698298569)
-	p_222 := math.FMA(p_221, v_214, 0.00833333333332249)
-	p_223 := math.FMA(p_222, v_214, -0.16666666666666632)
-	v_224 := probe.Mul64(v_214, v_212)
-	v_225 := probe.Mul64(v_213, lead_216)
-	sin_226, p_227 := float64(v_212+math.FMA(v_224, p_223, v_225)), math.FMA(-1.135995606001168e-11, v_214, 2.087572971389482e-09)
-	p_228 := math.FMA(p_227, v_214, -2.755731440415536e-07)
-	p_229 := math.FMA(p_228, v_214, 2.4801587289681234e-05)
-	p_230 := math.FMA(p_229, v_214, -0.0013888888888874485)
-	p_231, v_232 := math.FMA(p_230, v_214, 0.0416666666666666), -v_212
-	v_233 := probe.Mul64(v_214, v_214)
-	v_234 := math.FMA(v_232, v_213, leadLo_218)
-	cos_235, result_236 := float64(lead_216+math.FMA(v_233, p_231, v_234)), sin_226
-	if !((v_211 & 1) == 0) {
-		result_236 = cos_235
+	v_212, v_213, v_214 := quadrant_172, r_173, lo_174
+	quadrant_172 = v_212
+	r_173 = v_213
+	lo_174 = v_214
+	v_215, v_216, v_217 := quadrant_172, r_173, lo_174
+	z_218 := probe.Mul64(v_216, v_216)
+	a_219 := probe.Mul64(float64(-0.5), v_216)
+	sum_220 := math.FMA(a_219, v_216, 1)
+	v_221 := float64(1 - sum_220)
+	v_222, p_223 := math.FMA(a_219, v_216, v_221), math.FMA(1.5896897017180092e-10, z_218, -2.5050760081720796e-08)
+	p_224 := math.FMA(p_223, z_218, 2.7557313706331277e-06)
+	p_225 := math.FMA(p_224, z_218, -0.000198412698298569)
+	p_226 := math.FMA(p_225, z_218, 0.00833333333332249)
+	p_227 := math.FMA(p_226, z_218, -0.16666666666666632)
+	v_228 := probe.Mul64(z_218, v_216)
+	v_229 := probe.Mul64(v_217, sum_220)
+	b_230 := math.FMA(v_228, p_227, v_229)
+	sum_231, p_232 := float64(v_216+b_230), math.FMA(-1.135995606001168e-11, z_218, 2.087572971389482e-09)
+	p_233 := math.FMA(p_232, z_218, -2.755731440415536e-07)
+	p_234 := math.FMA(p_233, z_218, 2.4801587289681234e-05)
+	p_235 := math.FMA(p_234, z_218, -0.0013888888888874485)
+	p_236, v_237 := math.FMA(p_235, z_218, 0.0416666666666666), -v_216
+	v_238 := probe.Mul64(z_218, z_218)
+	v_239 := math.FMA(v_237, v_217, v_222)
+	b_240 := math.FMA(v_238, p_236, v_239)
+	sum_241, result_242 := float64(sum_220+b_240), sum_231
+	if !((v_215 & 1) == 0) {
+		result_242 = sum_241
 	}
-	x_237, sign_238 := result_236, v_211<<62
-	v_239 := math.Float64bits(float64(probe.Visible(float64(x_237)))) ^ (sign_238 & 9223372036854775808)
-	v_240 := math.Float64frombits(v_239)
-	sign_241 := math.Float64bits(float64(probe.Visible(float64(angle_83))))
-	v_242 := math.Float64bits(float64(probe.Visible(float64(v_240)))) ^ (sign_241 & 9223372036854775808)
-	v_243 := math.Float64frombits(v_242)
-	v_244 := float64(probe.Mul64(height_82, v_167) - probe.Mul64(float64(0), v_243))
-	v_245 := float64(probe.Mul64(height_82, v_243) + probe.Mul64(float64(0), v_167))
-	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_244
-	*(*float64)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 8)) = v_245
+	x_243, sign_244 := result_242, v_215<<62
+	v_245 := math.Float64bits(float64(probe.Visible(float64(x_243)))) ^ (sign_244 & 9223372036854775808)
+	v_246 := math.Float64frombits(v_245)
+	sign_247 := math.Float64bits(float64(probe.Visible(float64(angle_85))))
+	v_248 := math.Float64bits(float64(probe.Visible(float64(v_246)))) ^ (sign_247 & 9223372036854775808)
+	v_249 := math.Float64frombits(v_248)
+	v_250 := float64(probe.Mul64(height_84, v_171) - probe.Mul64(float64(0), v_249))
+	v_251 := float64(probe.Mul64(height_84, v_249) + probe.Mul64(float64(0), v_171))
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_250
+	*(*float64)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 8)) = v_251
 }
 
 var point0Table0 = [...]uint64{

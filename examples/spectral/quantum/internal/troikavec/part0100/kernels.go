@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "compare", Hash: "724c153294516b7771df2c790fb83030", Rank: 2, ScalarBytes: 8, Needs: 1, Cost: 651, Work: abi.WorkByArguments,
+	Name: "compare", Hash: "f529fe6a43c3362d5a51fcfc10eab30e", Rank: 2, ScalarBytes: 8, Needs: 1, Cost: 651, Work: abi.WorkByArguments,
 	Arrays:  []abi.Array{{Name: "density", Rank: 2, ElemSize: 8, Elem: reflect.Float64}, {Name: "psi", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}},
 	Results: []abi.Result{{Op: abi.Max, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{
@@ -127,432 +127,440 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 	tk_f64 v60 = v8_r;
 	tk_f64 v61 = v9_lo;
 	tk_u64 v62_quadrant = tk_add_u64(v59, (tk_u64)0x1u);
-	tk_f64 v63 = tk_mul_f64(v60, v60);
-	tk_f64 v64 = tk_mul_f64((-0x1p-01), v60);
-	tk_f64 v65_lead = tk_fma_f64(v64, v60, 0x1p+00);
-	tk_f64 v66 = (0x1p+00 - v65_lead);
-	tk_f64 v67_leadLo = tk_fma_f64(v64, v60, v66);
-	tk_f64 v68_p = tk_fma_f64(0x1.5d939308d73bfp-33, v63, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v69_p = tk_fma_f64(v68_p, v63, 0x1.71de357af5513p-19);
-	tk_f64 v70_p = tk_fma_f64(v69_p, v63, (-0x1.a01a019c16052p-13));
-	tk_f64 v71_p = tk_fma_f64(v70_p, v63, 0x1.111111110f8a6p-07);
-	tk_f64 v72_p = tk_fma_f64(v71_p, v63, (-0x1.5555555555549p-03));
-	tk_f64 v73 = tk_mul_f64(v63, v60);
-	tk_f64 v74 = tk_mul_f64(v61, v65_lead);
-	tk_f64 v75_sin = (v60 + tk_fma_f64(v73, v72_p, v74));
-	tk_f64 v76_p = tk_fma_f64((-0x1.8fb1634415796p-37), v63, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v77_p = tk_fma_f64(v76_p, v63, (-0x1.27e4f81346826p-22));
-	tk_f64 v78_p = tk_fma_f64(v77_p, v63, 0x1.a01a019cc0157p-16);
-	tk_f64 v79_p = tk_fma_f64(v78_p, v63, (-0x1.6c16c16c15224p-10));
-	tk_f64 v80_p = tk_fma_f64(v79_p, v63, 0x1.555555555554cp-05);
-	tk_f64 v81 = tk_neg_f64(v60);
-	tk_f64 v82 = tk_mul_f64(v63, v63);
-	tk_f64 v83 = tk_fma_f64(v81, v61, v67_leadLo);
-	tk_f64 v84_cos = (v65_lead + tk_fma_f64(v82, v80_p, v83));
-	tk_f64 v85_result = v75_sin;
+	tk_f64 v63_z = tk_mul_f64(v60, v60);
+	tk_f64 v64_a = tk_mul_f64((-0x1p-01), v60);
+	tk_f64 v65_sum = tk_fma_f64(v64_a, v60, 0x1p+00);
+	tk_f64 v66 = (0x1p+00 - v65_sum);
+	tk_f64 v67 = tk_fma_f64(v64_a, v60, v66);
+	tk_f64 v68_p = tk_fma_f64(0x1.5d939308d73bfp-33, v63_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v69_p = tk_fma_f64(v68_p, v63_z, 0x1.71de357af5513p-19);
+	tk_f64 v70_p = tk_fma_f64(v69_p, v63_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v71_p = tk_fma_f64(v70_p, v63_z, 0x1.111111110f8a6p-07);
+	tk_f64 v72_p = tk_fma_f64(v71_p, v63_z, (-0x1.5555555555549p-03));
+	tk_f64 v73 = tk_mul_f64(v63_z, v60);
+	tk_f64 v74 = tk_mul_f64(v61, v65_sum);
+	tk_f64 v75_b = tk_fma_f64(v73, v72_p, v74);
+	tk_f64 v76_sum = (v60 + v75_b);
+	tk_f64 v77_p = tk_fma_f64((-0x1.8fb1634415796p-37), v63_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v78_p = tk_fma_f64(v77_p, v63_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v79_p = tk_fma_f64(v78_p, v63_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v80_p = tk_fma_f64(v79_p, v63_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v81_p = tk_fma_f64(v80_p, v63_z, 0x1.555555555554cp-05);
+	tk_f64 v82 = tk_neg_f64(v60);
+	tk_f64 v83 = tk_mul_f64(v63_z, v63_z);
+	tk_f64 v84 = tk_fma_f64(v82, v61, v67);
+	tk_f64 v85_b = tk_fma_f64(v83, v81_p, v84);
+	tk_f64 v86_sum = (v65_sum + v85_b);
+	tk_f64 v87_result = v76_sum;
 	if (!((tk_u64)(v62_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v85_result = v84_cos;
+		v87_result = v86_sum;
 	}
-	tk_f64 v86_x = v85_result;
-	tk_u64 v87_sign = tk_shl_u64(v62_quadrant, (tk_u64)0x3eu);
-	tk_u64 v88 = (tk_u64)(tk_bits_f64(v86_x) ^ (tk_u64)(v87_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v89 = tk_frombits_f64(v88);
-	tk_u64 v90_quadrant = (tk_u64)0x0u;
-	tk_f64 v91_r = 0x0p+00;
-	tk_f64 v92_lo = 0x0p+00;
-	v91_r = v16_sum;
-	v92_lo = v17;
-	tk_f64 v93 = (v92_lo + tk_fma_f64(v11_k, 0x1.f1976b7ed8fbcp-110, v14));
-	v90_quadrant = v18;
-	v92_lo = v93;
+	tk_f64 v88_x = v87_result;
+	tk_u64 v89_sign = tk_shl_u64(v62_quadrant, (tk_u64)0x3eu);
+	tk_u64 v90 = (tk_u64)(tk_bits_f64(v88_x) ^ (tk_u64)(v89_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v91 = tk_frombits_f64(v90);
+	tk_u64 v92_quadrant = (tk_u64)0x0u;
+	tk_f64 v93_r = 0x0p+00;
+	tk_f64 v94_lo = 0x0p+00;
+	v93_r = v16_sum;
+	v94_lo = v17;
+	tk_f64 v95 = (v94_lo + tk_fma_f64(v11_k, 0x1.f1976b7ed8fbcp-110, v14));
+	v92_quadrant = v18;
+	v94_lo = v95;
 	if (v6_a >= 0x1p+32) {
-		tk_f64 v94_r = 0x0p+00;
-		tk_u64 v95_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v6_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v96_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v6_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v97 = tk_min_u64(tk_div_u64(v96_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v98 = tk_rem_u64(v96_first, (tk_u64)0x40u);
-		tk_i64 v99 = (tk_i64)v97;
-		tk_i64 v100 = (tk_i64)tk_add_u64(v97, (tk_u64)0x1u);
-		tk_i64 v101 = (tk_i64)tk_add_u64(v97, (tk_u64)0x2u);
-		tk_i64 v102 = (tk_i64)tk_add_u64(v97, (tk_u64)0x3u);
-		tk_u64 v103 = (tk_u64)TK_NAME(table_0)[v99];
-		tk_u64 v104 = (tk_u64)TK_NAME(table_0)[v100];
+		tk_f64 v96_r = 0x0p+00;
+		tk_u64 v97_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v6_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v98_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v6_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v99 = tk_min_u64(tk_div_u64(v98_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v100 = tk_rem_u64(v98_first, (tk_u64)0x40u);
+		tk_i64 v101 = (tk_i64)v99;
+		tk_i64 v102 = (tk_i64)tk_add_u64(v99, (tk_u64)0x1u);
+		tk_i64 v103 = (tk_i64)tk_add_u64(v99, (tk_u64)0x2u);
+		tk_i64 v104 = (tk_i64)tk_add_u64(v99, (tk_u64)0x3u);
 		tk_u64 v105 = (tk_u64)TK_NAME(table_0)[v101];
 		tk_u64 v106 = (tk_u64)TK_NAME(table_0)[v102];
-		tk_u64 v107 = (tk_u64)(tk_shl_u64(v103, v98) | tk_shr_u64(v104, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v108 = (tk_u64)(tk_shl_u64(v104, v98) | tk_shr_u64(v105, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v109 = (tk_u64)(tk_shl_u64(v105, v98) | tk_shr_u64(v106, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v110 = tk_mulhi_u64(v95_mantissa, v109);
-		tk_u64 v111 = tk_mulhi_u64(v95_mantissa, v108);
-		tk_u64 v112 = tk_mul_u64(v95_mantissa, v108);
-		tk_u64 v113 = tk_add_u64(v112, v110);
-		tk_u64 v114 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v112, (tk_u64)0x1u), tk_shr_u64(v110, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v112 & (tk_u64)0x1u), (tk_u64)(v110 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v115_top = tk_add_u64(v111, tk_add_u64(tk_mul_u64(v95_mantissa, v107), v114));
-		tk_f64 v116_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v115_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v117_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v115_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v113, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v118_sum = (v116_a + v117_b);
-		tk_f64 v119 = ((v116_a - v118_sum) + v117_b);
-		tk_i64 v120 = (tk_i64)(tk_u64)(v113 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v121_fLo = tk_fma_f64((tk_f64)v120, 0x1p-126, v119);
-		tk_f64 v122_product = tk_mul_f64(v118_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v123 = tk_neg_f64(v122_product);
-		tk_f64 v124 = tk_fma_f64(v118_sum, 0x1.921fb54442d18p+00, v123);
-		v94_r = v122_product;
-		tk_f64 v125 = tk_fma_f64(v118_sum, 0x1.1a62633145c07p-54, v124);
-		tk_f64 v126_lo = tk_fma_f64(v121_fLo, 0x1.921fb54442d18p+00, v125);
+		tk_u64 v107 = (tk_u64)TK_NAME(table_0)[v103];
+		tk_u64 v108 = (tk_u64)TK_NAME(table_0)[v104];
+		tk_u64 v109 = (tk_u64)(tk_shl_u64(v105, v100) | tk_shr_u64(v106, tk_sub_u64((tk_u64)0x40u, v100)));
+		tk_u64 v110 = (tk_u64)(tk_shl_u64(v106, v100) | tk_shr_u64(v107, tk_sub_u64((tk_u64)0x40u, v100)));
+		tk_u64 v111 = (tk_u64)(tk_shl_u64(v107, v100) | tk_shr_u64(v108, tk_sub_u64((tk_u64)0x40u, v100)));
+		tk_u64 v112 = tk_mulhi_u64(v97_mantissa, v111);
+		tk_u64 v113 = tk_mulhi_u64(v97_mantissa, v110);
+		tk_u64 v114 = tk_mul_u64(v97_mantissa, v110);
+		tk_u64 v115 = tk_add_u64(v114, v112);
+		tk_u64 v116 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v114, (tk_u64)0x1u), tk_shr_u64(v112, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v114 & (tk_u64)0x1u), (tk_u64)(v112 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v117_top = tk_add_u64(v113, tk_add_u64(tk_mul_u64(v97_mantissa, v109), v116));
+		tk_f64 v118_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v117_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v119_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v117_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v115, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v120_sum = (v118_a + v119_b);
+		tk_f64 v121 = ((v118_a - v120_sum) + v119_b);
+		tk_i64 v122 = (tk_i64)(tk_u64)(v115 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v123_fLo = tk_fma_f64((tk_f64)v122, 0x1p-126, v121);
+		tk_f64 v124_product = tk_mul_f64(v120_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v125 = tk_neg_f64(v124_product);
+		tk_f64 v126 = tk_fma_f64(v120_sum, 0x1.921fb54442d18p+00, v125);
+		v96_r = v124_product;
+		tk_f64 v127 = tk_fma_f64(v120_sum, 0x1.1a62633145c07p-54, v126);
+		tk_f64 v128_lo = tk_fma_f64(v123_fLo, 0x1.921fb54442d18p+00, v127);
 		if (v6_a > 0x1.fffffffffffffp+1023) {
-			v94_r = tk_frombits_f64(0x7ff8000000000000u);
+			v96_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v127 = tk_shr_u64(tk_add_u64(v115_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v128 = v94_r;
-		v94_r = v128;
-		tk_f64 v129 = v94_r;
-		v90_quadrant = v127;
-		v91_r = v129;
-		v92_lo = v126_lo;
+		tk_u64 v129 = tk_shr_u64(tk_add_u64(v117_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v130 = v96_r;
+		v96_r = v130;
+		tk_f64 v131 = v96_r;
+		v92_quadrant = v129;
+		v93_r = v131;
+		v94_lo = v128_lo;
 	}
-	tk_u64 v130 = v90_quadrant;
-	tk_f64 v131 = v91_r;
-	tk_f64 v132 = v92_lo;
-	v90_quadrant = v130;
-	v91_r = v131;
-	v92_lo = v132;
-	tk_u64 v133 = v90_quadrant;
-	tk_f64 v134 = v91_r;
-	tk_f64 v135 = v92_lo;
-	tk_f64 v136 = tk_mul_f64(v134, v134);
-	tk_f64 v137 = tk_mul_f64((-0x1p-01), v134);
-	tk_f64 v138_lead = tk_fma_f64(v137, v134, 0x1p+00);
-	tk_f64 v139 = (0x1p+00 - v138_lead);
-	tk_f64 v140_leadLo = tk_fma_f64(v137, v134, v139);
-	tk_f64 v141_p = tk_fma_f64(0x1.5d939308d73bfp-33, v136, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v142_p = tk_fma_f64(v141_p, v136, 0x1.71de357af5513p-19);
-	tk_f64 v143_p = tk_fma_f64(v142_p, v136, (-0x1.a01a019c16052p-13));
-	tk_f64 v144_p = tk_fma_f64(v143_p, v136, 0x1.111111110f8a6p-07);
-	tk_f64 v145_p = tk_fma_f64(v144_p, v136, (-0x1.5555555555549p-03));
-	tk_f64 v146 = tk_mul_f64(v136, v134);
-	tk_f64 v147 = tk_mul_f64(v135, v138_lead);
-	tk_f64 v148_sin = (v134 + tk_fma_f64(v146, v145_p, v147));
-	tk_f64 v149_p = tk_fma_f64((-0x1.8fb1634415796p-37), v136, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v150_p = tk_fma_f64(v149_p, v136, (-0x1.27e4f81346826p-22));
-	tk_f64 v151_p = tk_fma_f64(v150_p, v136, 0x1.a01a019cc0157p-16);
-	tk_f64 v152_p = tk_fma_f64(v151_p, v136, (-0x1.6c16c16c15224p-10));
-	tk_f64 v153_p = tk_fma_f64(v152_p, v136, 0x1.555555555554cp-05);
-	tk_f64 v154 = tk_neg_f64(v134);
-	tk_f64 v155 = tk_mul_f64(v136, v136);
-	tk_f64 v156 = tk_fma_f64(v154, v135, v140_leadLo);
-	tk_f64 v157_cos = (v138_lead + tk_fma_f64(v155, v153_p, v156));
-	tk_f64 v158_result = v148_sin;
-	if (!((tk_u64)(v133 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v158_result = v157_cos;
+	tk_u64 v132 = v92_quadrant;
+	tk_f64 v133 = v93_r;
+	tk_f64 v134 = v94_lo;
+	v92_quadrant = v132;
+	v93_r = v133;
+	v94_lo = v134;
+	tk_u64 v135 = v92_quadrant;
+	tk_f64 v136 = v93_r;
+	tk_f64 v137 = v94_lo;
+	tk_f64 v138_z = tk_mul_f64(v136, v136);
+	tk_f64 v139_a = tk_mul_f64((-0x1p-01), v136);
+	tk_f64 v140_sum = tk_fma_f64(v139_a, v136, 0x1p+00);
+	tk_f64 v141 = (0x1p+00 - v140_sum);
+	tk_f64 v142 = tk_fma_f64(v139_a, v136, v141);
+	tk_f64 v143_p = tk_fma_f64(0x1.5d939308d73bfp-33, v138_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v144_p = tk_fma_f64(v143_p, v138_z, 0x1.71de357af5513p-19);
+	tk_f64 v145_p = tk_fma_f64(v144_p, v138_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v146_p = tk_fma_f64(v145_p, v138_z, 0x1.111111110f8a6p-07);
+	tk_f64 v147_p = tk_fma_f64(v146_p, v138_z, (-0x1.5555555555549p-03));
+	tk_f64 v148 = tk_mul_f64(v138_z, v136);
+	tk_f64 v149 = tk_mul_f64(v137, v140_sum);
+	tk_f64 v150_b = tk_fma_f64(v148, v147_p, v149);
+	tk_f64 v151_sum = (v136 + v150_b);
+	tk_f64 v152_p = tk_fma_f64((-0x1.8fb1634415796p-37), v138_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v153_p = tk_fma_f64(v152_p, v138_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v154_p = tk_fma_f64(v153_p, v138_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v155_p = tk_fma_f64(v154_p, v138_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v156_p = tk_fma_f64(v155_p, v138_z, 0x1.555555555554cp-05);
+	tk_f64 v157 = tk_neg_f64(v136);
+	tk_f64 v158 = tk_mul_f64(v138_z, v138_z);
+	tk_f64 v159 = tk_fma_f64(v157, v137, v142);
+	tk_f64 v160_b = tk_fma_f64(v158, v156_p, v159);
+	tk_f64 v161_sum = (v140_sum + v160_b);
+	tk_f64 v162_result = v151_sum;
+	if (!((tk_u64)(v135 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v162_result = v161_sum;
 	}
-	tk_f64 v159_x = v158_result;
-	tk_u64 v160_sign = tk_shl_u64(v133, (tk_u64)0x3eu);
-	tk_u64 v161 = (tk_u64)(tk_bits_f64(v159_x) ^ (tk_u64)(v160_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v162 = tk_frombits_f64(v161);
-	tk_u64 v163_sign = tk_bits_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))));
-	tk_u64 v164 = (tk_u64)(tk_bits_f64(v162) ^ (tk_u64)(v163_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v165 = tk_frombits_f64(v164);
-	tk_f64 v166 = tk_mul_f64(0x1.8p+01, v89);
-	tk_f64 v167 = tk_mul_f64(0x1.8p+01, v165);
-	tk_f64 v168_x = tk_div_f64(tk_neg_f64((tk_mul_f64((v5 - v166), (v5 - v166)) + tk_mul_f64((v4 - v167), (v4 - v167)))), 0x1p+01);
-	tk_f64 v169_rounded = tk_fma_f64(v168_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-	tk_f64 v170_k = (v169_rounded - 0x1.8p+52);
-	tk_f64 v171 = tk_fma_f64(v170_k, (-0x1.62e42fefa39efp-01), v168_x);
-	tk_f64 v172 = tk_mul_f64(v170_k, (-0x1.abc9e3b39803fp-56));
-	tk_f64 v173_sum = (0x1p+00 + v171);
-	tk_f64 v174 = ((0x1p+00 - v173_sum) + v171);
-	tk_f64 v175_x = (v171 + v172);
-	tk_f64 v176 = tk_mul_f64(v175_x, v175_x);
-	tk_f64 v177_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v176, 0x1.27e4cb0c808f7p-22);
-	tk_f64 v178_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v176, 0x1.71ddf7ff256fp-19);
-	tk_f64 v179_p = tk_fma_f64(v177_p, v176, 0x1.a01a01add8e4bp-16);
-	tk_f64 v180_q = tk_fma_f64(v178_q, v176, 0x1.a01a01b008dc6p-13);
-	tk_f64 v181_p = tk_fma_f64(v179_p, v176, 0x1.6c16c16c14f5fp-10);
-	tk_f64 v182_q = tk_fma_f64(v180_q, v176, 0x1.111111110f64cp-07);
-	tk_f64 v183_p = tk_fma_f64(v181_p, v175_x, v182_q);
-	tk_f64 v184_p = tk_fma_f64(v183_p, v175_x, 0x1.5555555555558p-05);
-	tk_f64 v185_p = tk_fma_f64(v184_p, v175_x, 0x1.5555555555559p-03);
-	tk_f64 v186_p = tk_fma_f64(v185_p, v175_x, 0x1p-01);
-	tk_f64 v187 = tk_fma_f64(v176, v186_p, v172);
-	tk_f64 v188 = (v173_sum + (v174 + v187));
-	tk_u64 v189 = tk_add_u64(tk_bits_f64(v188), tk_shl_u64(tk_bits_f64(v169_rounded), (tk_u64)0x34u));
-	tk_f64 v190 = tk_frombits_f64(v189);
-	tk_f64 v191_result = v190;
-	if (!(tk_abs_f64(v168_x) < 0x1.62p+09)) {
-		tk_bool v192 = (v168_x > 0x1.63p+09);
-		if (v192) {
-			v191_result = tk_frombits_f64(0x7ff0000000000000u);
+	tk_f64 v163_x = v162_result;
+	tk_u64 v164_sign = tk_shl_u64(v135, (tk_u64)0x3eu);
+	tk_u64 v165 = (tk_u64)(tk_bits_f64(v163_x) ^ (tk_u64)(v164_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v166 = tk_frombits_f64(v165);
+	tk_u64 v167_sign = tk_bits_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))));
+	tk_u64 v168 = (tk_u64)(tk_bits_f64(v166) ^ (tk_u64)(v167_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v169 = tk_frombits_f64(v168);
+	tk_f64 v170 = tk_mul_f64(0x1.8p+01, v91);
+	tk_f64 v171 = tk_mul_f64(0x1.8p+01, v169);
+	tk_f64 v172_x = tk_div_f64(tk_neg_f64((tk_mul_f64((v5 - v170), (v5 - v170)) + tk_mul_f64((v4 - v171), (v4 - v171)))), 0x1p+01);
+	tk_f64 v173_rounded = tk_fma_f64(v172_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+	tk_f64 v174_k = (v173_rounded - 0x1.8p+52);
+	tk_f64 v175 = tk_fma_f64(v174_k, (-0x1.62e42fefa39efp-01), v172_x);
+	tk_f64 v176 = tk_mul_f64(v174_k, (-0x1.abc9e3b39803fp-56));
+	tk_f64 v177_sum = (0x1p+00 + v175);
+	tk_f64 v178 = ((0x1p+00 - v177_sum) + v175);
+	tk_f64 v179_x = (v175 + v176);
+	tk_f64 v180 = tk_mul_f64(v179_x, v179_x);
+	tk_f64 v181_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v180, 0x1.27e4cb0c808f7p-22);
+	tk_f64 v182_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v180, 0x1.71ddf7ff256fp-19);
+	tk_f64 v183_p = tk_fma_f64(v181_p, v180, 0x1.a01a01add8e4bp-16);
+	tk_f64 v184_q = tk_fma_f64(v182_q, v180, 0x1.a01a01b008dc6p-13);
+	tk_f64 v185_p = tk_fma_f64(v183_p, v180, 0x1.6c16c16c14f5fp-10);
+	tk_f64 v186_q = tk_fma_f64(v184_q, v180, 0x1.111111110f64cp-07);
+	tk_f64 v187_p = tk_fma_f64(v185_p, v179_x, v186_q);
+	tk_f64 v188_p = tk_fma_f64(v187_p, v179_x, 0x1.5555555555558p-05);
+	tk_f64 v189_p = tk_fma_f64(v188_p, v179_x, 0x1.5555555555559p-03);
+	tk_f64 v190_p = tk_fma_f64(v189_p, v179_x, 0x1p-01);
+	tk_f64 v191 = tk_fma_f64(v180, v190_p, v176);
+	tk_f64 v192 = (v177_sum + (v178 + v191));
+	tk_u64 v193 = tk_add_u64(tk_bits_f64(v192), tk_shl_u64(tk_bits_f64(v173_rounded), (tk_u64)0x34u));
+	tk_f64 v194 = tk_frombits_f64(v193);
+	tk_f64 v195_result = v194;
+	if (!(tk_abs_f64(v172_x) < 0x1.62p+09)) {
+		tk_bool v196 = (v172_x > 0x1.63p+09);
+		if (v196) {
+			v195_result = tk_frombits_f64(0x7ff0000000000000u);
 		} else {
-			tk_bool v193 = (v168_x > 0x0p+00);
-			if (v193) {
-				tk_f64 v194_rounded = (v169_rounded - 0x1p+06);
-				tk_u64 v195 = tk_add_u64(tk_bits_f64(v188), tk_shl_u64(tk_bits_f64(v194_rounded), (tk_u64)0x34u));
-				tk_f64 v196 = tk_frombits_f64(v195);
-				v191_result = tk_mul_f64(v196, 0x1p+64);
+			tk_bool v197 = (v172_x > 0x0p+00);
+			if (v197) {
+				tk_f64 v198_rounded = (v173_rounded - 0x1p+06);
+				tk_u64 v199 = tk_add_u64(tk_bits_f64(v192), tk_shl_u64(tk_bits_f64(v198_rounded), (tk_u64)0x34u));
+				tk_f64 v200 = tk_frombits_f64(v199);
+				v195_result = tk_mul_f64(v200, 0x1p+64);
 			} else {
-				tk_bool v197 = (v168_x < (-0x1.75p+09));
-				if (v197) {
-					v191_result = 0x0p+00;
+				tk_bool v201 = (v172_x < (-0x1.75p+09));
+				if (v201) {
+					v195_result = 0x0p+00;
 				} else {
-					tk_bool v198 = (v168_x < 0x0p+00);
-					if (v198) {
-						tk_f64 v199_rounded = (v169_rounded + 0x1p+06);
-						tk_u64 v200 = tk_add_u64(tk_bits_f64(v188), tk_shl_u64(tk_bits_f64(v199_rounded), (tk_u64)0x34u));
-						tk_f64 v201 = tk_frombits_f64(v200);
-						v191_result = tk_mul_f64(v201, 0x1p-64);
+					tk_bool v202 = (v172_x < 0x0p+00);
+					if (v202) {
+						tk_f64 v203_rounded = (v173_rounded + 0x1p+06);
+						tk_u64 v204 = tk_add_u64(tk_bits_f64(v192), tk_shl_u64(tk_bits_f64(v203_rounded), (tk_u64)0x34u));
+						tk_f64 v205 = tk_frombits_f64(v204);
+						v195_result = tk_mul_f64(v205, 0x1p-64);
 					} else {
-						v191_result = v168_x;
+						v195_result = v172_x;
 					}
 				}
 			}
 		}
 	}
-	tk_f64 v202 = v191_result;
-	tk_f64 v203_height = tk_div_f64(v202, 0x1.c5bf891b4ef6bp+00);
-	tk_f64 v204_angle = ((tk_mul_f64(v166, v4) - tk_mul_f64(v167, v5)) - tk_frombits_f64((tk_u64)(TK_WORD(0))));
-	tk_f64 v205_a = tk_abs_f64(v204_angle);
-	tk_u64 v206_quadrant = (tk_u64)0x0u;
-	tk_f64 v207_r = 0x0p+00;
-	tk_f64 v208_lo = 0x0p+00;
-	tk_f64 v209_rounded = tk_fma_f64(v205_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v210_k = (v209_rounded - 0x1.8p+52);
-	tk_f64 v211_product = tk_mul_f64(v210_k, (-0x1.1a62633145c07p-54));
-	tk_f64 v212 = tk_neg_f64(v211_product);
-	tk_f64 v213 = tk_fma_f64(v210_k, (-0x1.1a62633145c07p-54), v212);
-	tk_f64 v214_a = tk_fma_f64(v210_k, (-0x1.921fb54442d18p+00), v205_a);
-	tk_f64 v215_sum = (v214_a + v211_product);
-	tk_f64 v216 = ((v214_a - v215_sum) + v211_product);
-	v207_r = v215_sum;
-	v208_lo = v216;
-	tk_u64 v217 = tk_bits_f64(v209_rounded);
-	tk_f64 v218 = (v208_lo + tk_fma_f64(v210_k, 0x1.f1976b7ed8fbcp-110, v213));
-	v206_quadrant = v217;
-	v208_lo = v218;
-	if (v205_a >= 0x1p+32) {
-		tk_f64 v219_r = 0x0p+00;
-		tk_u64 v220_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v205_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v221_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v205_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v222 = tk_min_u64(tk_div_u64(v221_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v223 = tk_rem_u64(v221_first, (tk_u64)0x40u);
-		tk_i64 v224 = (tk_i64)v222;
-		tk_i64 v225 = (tk_i64)tk_add_u64(v222, (tk_u64)0x1u);
-		tk_i64 v226 = (tk_i64)tk_add_u64(v222, (tk_u64)0x2u);
-		tk_i64 v227 = (tk_i64)tk_add_u64(v222, (tk_u64)0x3u);
-		tk_u64 v228 = (tk_u64)TK_NAME(table_0)[v224];
-		tk_u64 v229 = (tk_u64)TK_NAME(table_0)[v225];
-		tk_u64 v230 = (tk_u64)TK_NAME(table_0)[v226];
-		tk_u64 v231 = (tk_u64)TK_NAME(table_0)[v227];
-		tk_u64 v232 = (tk_u64)(tk_shl_u64(v228, v223) | tk_shr_u64(v229, tk_sub_u64((tk_u64)0x40u, v223)));
-		tk_u64 v233 = (tk_u64)(tk_shl_u64(v229, v223) | tk_shr_u64(v230, tk_sub_u64((tk_u64)0x40u, v223)));
-		tk_u64 v234 = (tk_u64)(tk_shl_u64(v230, v223) | tk_shr_u64(v231, tk_sub_u64((tk_u64)0x40u, v223)));
-		tk_u64 v235 = tk_mulhi_u64(v220_mantissa, v234);
-		tk_u64 v236 = tk_mulhi_u64(v220_mantissa, v233);
-		tk_u64 v237 = tk_mul_u64(v220_mantissa, v233);
-		tk_u64 v238 = tk_add_u64(v237, v235);
-		tk_u64 v239 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v237, (tk_u64)0x1u), tk_shr_u64(v235, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v237 & (tk_u64)0x1u), (tk_u64)(v235 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v240_top = tk_add_u64(v236, tk_add_u64(tk_mul_u64(v220_mantissa, v232), v239));
-		tk_f64 v241_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v240_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v242_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v240_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v238, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v243_sum = (v241_a + v242_b);
-		tk_f64 v244 = ((v241_a - v243_sum) + v242_b);
-		tk_i64 v245 = (tk_i64)(tk_u64)(v238 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v246_fLo = tk_fma_f64((tk_f64)v245, 0x1p-126, v244);
-		tk_f64 v247_product = tk_mul_f64(v243_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v248 = tk_neg_f64(v247_product);
-		tk_f64 v249 = tk_fma_f64(v243_sum, 0x1.921fb54442d18p+00, v248);
-		v219_r = v247_product;
-		tk_f64 v250 = tk_fma_f64(v243_sum, 0x1.1a62633145c07p-54, v249);
-		tk_f64 v251_lo = tk_fma_f64(v246_fLo, 0x1.921fb54442d18p+00, v250);
-		if (v205_a > 0x1.fffffffffffffp+1023) {
-			v219_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v206 = v195_result;
+	tk_f64 v207_height = tk_div_f64(v206, 0x1.c5bf891b4ef6bp+00);
+	tk_f64 v208_angle = ((tk_mul_f64(v170, v4) - tk_mul_f64(v171, v5)) - tk_frombits_f64((tk_u64)(TK_WORD(0))));
+	tk_f64 v209_a = tk_abs_f64(v208_angle);
+	tk_u64 v210_quadrant = (tk_u64)0x0u;
+	tk_f64 v211_r = 0x0p+00;
+	tk_f64 v212_lo = 0x0p+00;
+	tk_f64 v213_rounded = tk_fma_f64(v209_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v214_k = (v213_rounded - 0x1.8p+52);
+	tk_f64 v215_product = tk_mul_f64(v214_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v216 = tk_neg_f64(v215_product);
+	tk_f64 v217 = tk_fma_f64(v214_k, (-0x1.1a62633145c07p-54), v216);
+	tk_f64 v218_a = tk_fma_f64(v214_k, (-0x1.921fb54442d18p+00), v209_a);
+	tk_f64 v219_sum = (v218_a + v215_product);
+	tk_f64 v220 = ((v218_a - v219_sum) + v215_product);
+	v211_r = v219_sum;
+	v212_lo = v220;
+	tk_u64 v221 = tk_bits_f64(v213_rounded);
+	tk_f64 v222 = (v212_lo + tk_fma_f64(v214_k, 0x1.f1976b7ed8fbcp-110, v217));
+	v210_quadrant = v221;
+	v212_lo = v222;
+	if (v209_a >= 0x1p+32) {
+		tk_f64 v223_r = 0x0p+00;
+		tk_u64 v224_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v209_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v225_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v209_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v226 = tk_min_u64(tk_div_u64(v225_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v227 = tk_rem_u64(v225_first, (tk_u64)0x40u);
+		tk_i64 v228 = (tk_i64)v226;
+		tk_i64 v229 = (tk_i64)tk_add_u64(v226, (tk_u64)0x1u);
+		tk_i64 v230 = (tk_i64)tk_add_u64(v226, (tk_u64)0x2u);
+		tk_i64 v231 = (tk_i64)tk_add_u64(v226, (tk_u64)0x3u);
+		tk_u64 v232 = (tk_u64)TK_NAME(table_0)[v228];
+		tk_u64 v233 = (tk_u64)TK_NAME(table_0)[v229];
+		tk_u64 v234 = (tk_u64)TK_NAME(table_0)[v230];
+		tk_u64 v235 = (tk_u64)TK_NAME(table_0)[v231];
+		tk_u64 v236 = (tk_u64)(tk_shl_u64(v232, v227) | tk_shr_u64(v233, tk_sub_u64((tk_u64)0x40u, v227)));
+		tk_u64 v237 = (tk_u64)(tk_shl_u64(v233, v227) | tk_shr_u64(v234, tk_sub_u64((tk_u64)0x40u, v227)));
+		tk_u64 v238 = (tk_u64)(tk_shl_u64(v234, v227) | tk_shr_u64(v235, tk_sub_u64((tk_u64)0x40u, v227)));
+		tk_u64 v239 = tk_mulhi_u64(v224_mantissa, v238);
+		tk_u64 v240 = tk_mulhi_u64(v224_mantissa, v237);
+		tk_u64 v241 = tk_mul_u64(v224_mantissa, v237);
+		tk_u64 v242 = tk_add_u64(v241, v239);
+		tk_u64 v243 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v241, (tk_u64)0x1u), tk_shr_u64(v239, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v241 & (tk_u64)0x1u), (tk_u64)(v239 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v244_top = tk_add_u64(v240, tk_add_u64(tk_mul_u64(v224_mantissa, v236), v243));
+		tk_f64 v245_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v244_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v246_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v244_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v242, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v247_sum = (v245_a + v246_b);
+		tk_f64 v248 = ((v245_a - v247_sum) + v246_b);
+		tk_i64 v249 = (tk_i64)(tk_u64)(v242 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v250_fLo = tk_fma_f64((tk_f64)v249, 0x1p-126, v248);
+		tk_f64 v251_product = tk_mul_f64(v247_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v252 = tk_neg_f64(v251_product);
+		tk_f64 v253 = tk_fma_f64(v247_sum, 0x1.921fb54442d18p+00, v252);
+		v223_r = v251_product;
+		tk_f64 v254 = tk_fma_f64(v247_sum, 0x1.1a62633145c07p-54, v253);
+		tk_f64 v255_lo = tk_fma_f64(v250_fLo, 0x1.921fb54442d18p+00, v254);
+		if (v209_a > 0x1.fffffffffffffp+1023) {
+			v223_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v252 = tk_shr_u64(tk_add_u64(v240_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v253 = v219_r;
-		v219_r = v253;
-		tk_f64 v254 = v219_r;
-		v206_quadrant = v252;
-		v207_r = v254;
-		v208_lo = v251_lo;
+		tk_u64 v256 = tk_shr_u64(tk_add_u64(v244_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v257 = v223_r;
+		v223_r = v257;
+		tk_f64 v258 = v223_r;
+		v210_quadrant = v256;
+		v211_r = v258;
+		v212_lo = v255_lo;
 	}
-	tk_u64 v255 = v206_quadrant;
-	tk_f64 v256 = v207_r;
-	tk_f64 v257 = v208_lo;
-	v206_quadrant = v255;
-	v207_r = v256;
-	v208_lo = v257;
-	tk_u64 v258 = v206_quadrant;
-	tk_f64 v259 = v207_r;
-	tk_f64 v260 = v208_lo;
-	tk_u64 v261_quadrant = tk_add_u64(v258, (tk_u64)0x1u);
-	tk_f64 v262 = tk_mul_f64(v259, v259);
-	tk_f64 v263 = tk_mul_f64((-0x1p-01), v259);
-	tk_f64 v264_lead = tk_fma_f64(v263, v259, 0x1p+00);
-	tk_f64 v265 = (0x1p+00 - v264_lead);
-	tk_f64 v266_leadLo = tk_fma_f64(v263, v259, v265);
-	tk_f64 v267_p = tk_fma_f64(0x1.5d939308d73bfp-33, v262, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v268_p = tk_fma_f64(v267_p, v262, 0x1.71de357af5513p-19);
-	tk_f64 v269_p = tk_fma_f64(v268_p, v262, (-0x1.a01a019c16052p-13));
-	tk_f64 v270_p = tk_fma_f64(v269_p, v262, 0x1.111111110f8a6p-07);
-	tk_f64 v271_p = tk_fma_f64(v270_p, v262, (-0x1.5555555555549p-03));
-	tk_f64 v272 = tk_mul_f64(v262, v259);
-	tk_f64 v273 = tk_mul_f64(v260, v264_lead);
-	tk_f64 v274_sin = (v259 + tk_fma_f64(v272, v271_p, v273));
-	tk_f64 v275_p = tk_fma_f64((-0x1.8fb1634415796p-37), v262, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v276_p = tk_fma_f64(v275_p, v262, (-0x1.27e4f81346826p-22));
-	tk_f64 v277_p = tk_fma_f64(v276_p, v262, 0x1.a01a019cc0157p-16);
-	tk_f64 v278_p = tk_fma_f64(v277_p, v262, (-0x1.6c16c16c15224p-10));
-	tk_f64 v279_p = tk_fma_f64(v278_p, v262, 0x1.555555555554cp-05);
-	tk_f64 v280 = tk_neg_f64(v259);
-	tk_f64 v281 = tk_mul_f64(v262, v262);
-	tk_f64 v282 = tk_fma_f64(v280, v260, v266_leadLo);
-	tk_f64 v283_cos = (v264_lead + tk_fma_f64(v281, v279_p, v282));
-	tk_f64 v284_result = v274_sin;
-	if (!((tk_u64)(v261_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v284_result = v283_cos;
+	tk_u64 v259 = v210_quadrant;
+	tk_f64 v260 = v211_r;
+	tk_f64 v261 = v212_lo;
+	v210_quadrant = v259;
+	v211_r = v260;
+	v212_lo = v261;
+	tk_u64 v262 = v210_quadrant;
+	tk_f64 v263 = v211_r;
+	tk_f64 v264 = v212_lo;
+	tk_u64 v265_quadrant = tk_add_u64(v262, (tk_u64)0x1u);
+	tk_f64 v266_z = tk_mul_f64(v263, v263);
+	tk_f64 v267_a = tk_mul_f64((-0x1p-01), v263);
+	tk_f64 v268_sum = tk_fma_f64(v267_a, v263, 0x1p+00);
+	tk_f64 v269 = (0x1p+00 - v268_sum);
+	tk_f64 v270 = tk_fma_f64(v267_a, v263, v269);
+	tk_f64 v271_p = tk_fma_f64(0x1.5d939308d73bfp-33, v266_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v272_p = tk_fma_f64(v271_p, v266_z, 0x1.71de357af5513p-19);
+	tk_f64 v273_p = tk_fma_f64(v272_p, v266_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v274_p = tk_fma_f64(v273_p, v266_z, 0x1.111111110f8a6p-07);
+	tk_f64 v275_p = tk_fma_f64(v274_p, v266_z, (-0x1.5555555555549p-03));
+	tk_f64 v276 = tk_mul_f64(v266_z, v263);
+	tk_f64 v277 = tk_mul_f64(v264, v268_sum);
+	tk_f64 v278_b = tk_fma_f64(v276, v275_p, v277);
+	tk_f64 v279_sum = (v263 + v278_b);
+	tk_f64 v280_p = tk_fma_f64((-0x1.8fb1634415796p-37), v266_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v281_p = tk_fma_f64(v280_p, v266_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v282_p = tk_fma_f64(v281_p, v266_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v283_p = tk_fma_f64(v282_p, v266_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v284_p = tk_fma_f64(v283_p, v266_z, 0x1.555555555554cp-05);
+	tk_f64 v285 = tk_neg_f64(v263);
+	tk_f64 v286 = tk_mul_f64(v266_z, v266_z);
+	tk_f64 v287 = tk_fma_f64(v285, v264, v270);
+	tk_f64 v288_b = tk_fma_f64(v286, v284_p, v287);
+	tk_f64 v289_sum = (v268_sum + v288_b);
+	tk_f64 v290_result = v279_sum;
+	if (!((tk_u64)(v265_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v290_result = v289_sum;
 	}
-	tk_f64 v285_x = v284_result;
-	tk_u64 v286_sign = tk_shl_u64(v261_quadrant, (tk_u64)0x3eu);
-	tk_u64 v287 = (tk_u64)(tk_bits_f64(v285_x) ^ (tk_u64)(v286_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v288 = tk_frombits_f64(v287);
-	tk_u64 v289_quadrant = (tk_u64)0x0u;
-	tk_f64 v290_r = 0x0p+00;
-	tk_f64 v291_lo = 0x0p+00;
-	v290_r = v215_sum;
-	v291_lo = v216;
-	tk_f64 v292 = (v291_lo + tk_fma_f64(v210_k, 0x1.f1976b7ed8fbcp-110, v213));
-	v289_quadrant = v217;
-	v291_lo = v292;
-	if (v205_a >= 0x1p+32) {
-		tk_f64 v293_r = 0x0p+00;
-		tk_u64 v294_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v205_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v295_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v205_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v296 = tk_min_u64(tk_div_u64(v295_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v297 = tk_rem_u64(v295_first, (tk_u64)0x40u);
-		tk_i64 v298 = (tk_i64)v296;
-		tk_i64 v299 = (tk_i64)tk_add_u64(v296, (tk_u64)0x1u);
-		tk_i64 v300 = (tk_i64)tk_add_u64(v296, (tk_u64)0x2u);
-		tk_i64 v301 = (tk_i64)tk_add_u64(v296, (tk_u64)0x3u);
-		tk_u64 v302 = (tk_u64)TK_NAME(table_0)[v298];
-		tk_u64 v303 = (tk_u64)TK_NAME(table_0)[v299];
-		tk_u64 v304 = (tk_u64)TK_NAME(table_0)[v300];
-		tk_u64 v305 = (tk_u64)TK_NAME(table_0)[v301];
-		tk_u64 v306 = (tk_u64)(tk_shl_u64(v302, v297) | tk_shr_u64(v303, tk_sub_u64((tk_u64)0x40u, v297)));
-		tk_u64 v307 = (tk_u64)(tk_shl_u64(v303, v297) | tk_shr_u64(v304, tk_sub_u64((tk_u64)0x40u, v297)));
-		tk_u64 v308 = (tk_u64)(tk_shl_u64(v304, v297) | tk_shr_u64(v305, tk_sub_u64((tk_u64)0x40u, v297)));
-		tk_u64 v309 = tk_mulhi_u64(v294_mantissa, v308);
-		tk_u64 v310 = tk_mulhi_u64(v294_mantissa, v307);
-		tk_u64 v311 = tk_mul_u64(v294_mantissa, v307);
-		tk_u64 v312 = tk_add_u64(v311, v309);
-		tk_u64 v313 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v311, (tk_u64)0x1u), tk_shr_u64(v309, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v311 & (tk_u64)0x1u), (tk_u64)(v309 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v314_top = tk_add_u64(v310, tk_add_u64(tk_mul_u64(v294_mantissa, v306), v313));
-		tk_f64 v315_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v314_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v316_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v314_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v312, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v317_sum = (v315_a + v316_b);
-		tk_f64 v318 = ((v315_a - v317_sum) + v316_b);
-		tk_i64 v319 = (tk_i64)(tk_u64)(v312 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v320_fLo = tk_fma_f64((tk_f64)v319, 0x1p-126, v318);
-		tk_f64 v321_product = tk_mul_f64(v317_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v322 = tk_neg_f64(v321_product);
-		tk_f64 v323 = tk_fma_f64(v317_sum, 0x1.921fb54442d18p+00, v322);
-		v293_r = v321_product;
-		tk_f64 v324 = tk_fma_f64(v317_sum, 0x1.1a62633145c07p-54, v323);
-		tk_f64 v325_lo = tk_fma_f64(v320_fLo, 0x1.921fb54442d18p+00, v324);
-		if (v205_a > 0x1.fffffffffffffp+1023) {
-			v293_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v291_x = v290_result;
+	tk_u64 v292_sign = tk_shl_u64(v265_quadrant, (tk_u64)0x3eu);
+	tk_u64 v293 = (tk_u64)(tk_bits_f64(v291_x) ^ (tk_u64)(v292_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v294 = tk_frombits_f64(v293);
+	tk_u64 v295_quadrant = (tk_u64)0x0u;
+	tk_f64 v296_r = 0x0p+00;
+	tk_f64 v297_lo = 0x0p+00;
+	v296_r = v219_sum;
+	v297_lo = v220;
+	tk_f64 v298 = (v297_lo + tk_fma_f64(v214_k, 0x1.f1976b7ed8fbcp-110, v217));
+	v295_quadrant = v221;
+	v297_lo = v298;
+	if (v209_a >= 0x1p+32) {
+		tk_f64 v299_r = 0x0p+00;
+		tk_u64 v300_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v209_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v301_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v209_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v302 = tk_min_u64(tk_div_u64(v301_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v303 = tk_rem_u64(v301_first, (tk_u64)0x40u);
+		tk_i64 v304 = (tk_i64)v302;
+		tk_i64 v305 = (tk_i64)tk_add_u64(v302, (tk_u64)0x1u);
+		tk_i64 v306 = (tk_i64)tk_add_u64(v302, (tk_u64)0x2u);
+		tk_i64 v307 = (tk_i64)tk_add_u64(v302, (tk_u64)0x3u);
+		tk_u64 v308 = (tk_u64)TK_NAME(table_0)[v304];
+		tk_u64 v309 = (tk_u64)TK_NAME(table_0)[v305];
+		tk_u64 v310 = (tk_u64)TK_NAME(table_0)[v306];
+		tk_u64 v311 = (tk_u64)TK_NAME(table_0)[v307];
+		tk_u64 v312 = (tk_u64)(tk_shl_u64(v308, v303) | tk_shr_u64(v309, tk_sub_u64((tk_u64)0x40u, v303)));
+		tk_u64 v313 = (tk_u64)(tk_shl_u64(v309, v303) | tk_shr_u64(v310, tk_sub_u64((tk_u64)0x40u, v303)));
+		tk_u64 v314 = (tk_u64)(tk_shl_u64(v310, v303) | tk_shr_u64(v311, tk_sub_u64((tk_u64)0x40u, v303)));
+		tk_u64 v315 = tk_mulhi_u64(v300_mantissa, v314);
+		tk_u64 v316 = tk_mulhi_u64(v300_mantissa, v313);
+		tk_u64 v317 = tk_mul_u64(v300_mantissa, v313);
+		tk_u64 v318 = tk_add_u64(v317, v315);
+		tk_u64 v319 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v317, (tk_u64)0x1u), tk_shr_u64(v315, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v317 & (tk_u64)0x1u), (tk_u64)(v315 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v320_top = tk_add_u64(v316, tk_add_u64(tk_mul_u64(v300_mantissa, v312), v319));
+		tk_f64 v321_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v320_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v322_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v320_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v318, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v323_sum = (v321_a + v322_b);
+		tk_f64 v324 = ((v321_a - v323_sum) + v322_b);
+		tk_i64 v325 = (tk_i64)(tk_u64)(v318 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v326_fLo = tk_fma_f64((tk_f64)v325, 0x1p-126, v324);
+		tk_f64 v327_product = tk_mul_f64(v323_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v328 = tk_neg_f64(v327_product);
+		tk_f64 v329 = tk_fma_f64(v323_sum, 0x1.921fb54442d18p+00, v328);
+		v299_r = v327_product;
+		tk_f64 v330 = tk_fma_f64(v323_sum, 0x1.1a62633145c07p-54, v329);
+		tk_f64 v331_lo = tk_fma_f64(v326_fLo, 0x1.921fb54442d18p+00, v330);
+		if (v209_a > 0x1.fffffffffffffp+1023) {
+			v299_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v326 = tk_shr_u64(tk_add_u64(v314_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v327 = v293_r;
-		v293_r = v327;
-		tk_f64 v328 = v293_r;
-		v289_quadrant = v326;
-		v290_r = v328;
-		v291_lo = v325_lo;
+		tk_u64 v332 = tk_shr_u64(tk_add_u64(v320_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v333 = v299_r;
+		v299_r = v333;
+		tk_f64 v334 = v299_r;
+		v295_quadrant = v332;
+		v296_r = v334;
+		v297_lo = v331_lo;
 	}
-	tk_u64 v329 = v289_quadrant;
-	tk_f64 v330 = v290_r;
-	tk_f64 v331 = v291_lo;
-	v289_quadrant = v329;
-	v290_r = v330;
-	v291_lo = v331;
-	tk_u64 v332 = v289_quadrant;
-	tk_f64 v333 = v290_r;
-	tk_f64 v334 = v291_lo;
-	tk_f64 v335 = tk_mul_f64(v333, v333);
-	tk_f64 v336 = tk_mul_f64((-0x1p-01), v333);
-	tk_f64 v337_lead = tk_fma_f64(v336, v333, 0x1p+00);
-	tk_f64 v338 = (0x1p+00 - v337_lead);
-	tk_f64 v339_leadLo = tk_fma_f64(v336, v333, v338);
-	tk_f64 v340_p = tk_fma_f64(0x1.5d939308d73bfp-33, v335, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v341_p = tk_fma_f64(v340_p, v335, 0x1.71de357af5513p-19);
-	tk_f64 v342_p = tk_fma_f64(v341_p, v335, (-0x1.a01a019c16052p-13));
-	tk_f64 v343_p = tk_fma_f64(v342_p, v335, 0x1.111111110f8a6p-07);
-	tk_f64 v344_p = tk_fma_f64(v343_p, v335, (-0x1.5555555555549p-03));
-	tk_f64 v345 = tk_mul_f64(v335, v333);
-	tk_f64 v346 = tk_mul_f64(v334, v337_lead);
-	tk_f64 v347_sin = (v333 + tk_fma_f64(v345, v344_p, v346));
-	tk_f64 v348_p = tk_fma_f64((-0x1.8fb1634415796p-37), v335, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v349_p = tk_fma_f64(v348_p, v335, (-0x1.27e4f81346826p-22));
-	tk_f64 v350_p = tk_fma_f64(v349_p, v335, 0x1.a01a019cc0157p-16);
-	tk_f64 v351_p = tk_fma_f64(v350_p, v335, (-0x1.6c16c16c15224p-10));
-	tk_f64 v352_p = tk_fma_f64(v351_p, v335, 0x1.555555555554cp-05);
-	tk_f64 v353 = tk_neg_f64(v333);
-	tk_f64 v354 = tk_mul_f64(v335, v335);
-	tk_f64 v355 = tk_fma_f64(v353, v334, v339_leadLo);
-	tk_f64 v356_cos = (v337_lead + tk_fma_f64(v354, v352_p, v355));
-	tk_f64 v357_result = v347_sin;
-	if (!((tk_u64)(v332 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v357_result = v356_cos;
+	tk_u64 v335 = v295_quadrant;
+	tk_f64 v336 = v296_r;
+	tk_f64 v337 = v297_lo;
+	v295_quadrant = v335;
+	v296_r = v336;
+	v297_lo = v337;
+	tk_u64 v338 = v295_quadrant;
+	tk_f64 v339 = v296_r;
+	tk_f64 v340 = v297_lo;
+	tk_f64 v341_z = tk_mul_f64(v339, v339);
+	tk_f64 v342_a = tk_mul_f64((-0x1p-01), v339);
+	tk_f64 v343_sum = tk_fma_f64(v342_a, v339, 0x1p+00);
+	tk_f64 v344 = (0x1p+00 - v343_sum);
+	tk_f64 v345 = tk_fma_f64(v342_a, v339, v344);
+	tk_f64 v346_p = tk_fma_f64(0x1.5d939308d73bfp-33, v341_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v347_p = tk_fma_f64(v346_p, v341_z, 0x1.71de357af5513p-19);
+	tk_f64 v348_p = tk_fma_f64(v347_p, v341_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v349_p = tk_fma_f64(v348_p, v341_z, 0x1.111111110f8a6p-07);
+	tk_f64 v350_p = tk_fma_f64(v349_p, v341_z, (-0x1.5555555555549p-03));
+	tk_f64 v351 = tk_mul_f64(v341_z, v339);
+	tk_f64 v352 = tk_mul_f64(v340, v343_sum);
+	tk_f64 v353_b = tk_fma_f64(v351, v350_p, v352);
+	tk_f64 v354_sum = (v339 + v353_b);
+	tk_f64 v355_p = tk_fma_f64((-0x1.8fb1634415796p-37), v341_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v356_p = tk_fma_f64(v355_p, v341_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v357_p = tk_fma_f64(v356_p, v341_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v358_p = tk_fma_f64(v357_p, v341_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v359_p = tk_fma_f64(v358_p, v341_z, 0x1.555555555554cp-05);
+	tk_f64 v360 = tk_neg_f64(v339);
+	tk_f64 v361 = tk_mul_f64(v341_z, v341_z);
+	tk_f64 v362 = tk_fma_f64(v360, v340, v345);
+	tk_f64 v363_b = tk_fma_f64(v361, v359_p, v362);
+	tk_f64 v364_sum = (v343_sum + v363_b);
+	tk_f64 v365_result = v354_sum;
+	if (!((tk_u64)(v338 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v365_result = v364_sum;
 	}
-	tk_f64 v358_x = v357_result;
-	tk_u64 v359_sign = tk_shl_u64(v332, (tk_u64)0x3eu);
-	tk_u64 v360 = (tk_u64)(tk_bits_f64(v358_x) ^ (tk_u64)(v359_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v361 = tk_frombits_f64(v360);
-	tk_u64 v362_sign = tk_bits_f64(v204_angle);
-	tk_u64 v363 = (tk_u64)(tk_bits_f64(v361) ^ (tk_u64)(v362_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v364 = tk_frombits_f64(v363);
-	tk_f64 v365 = (tk_mul_f64(v203_height, v288) - tk_mul_f64(0x0p+00, v364));
-	tk_f64 v366 = (tk_mul_f64(v203_height, v364) + tk_mul_f64(0x0p+00, v288));
-	tk_f64 v367 = (v0 - v365);
-	tk_f64 v368 = (v1 - v366);
-	tk_f64 v369 = tk_abs_f64(v367);
-	tk_f64 v370 = tk_abs_f64(v368);
-	tk_f64 v371 = tk_max_f64(v369, v370);
-	tk_f64 v372 = tk_min_f64(v369, v370);
-	tk_f64 v373_ratio = tk_div_f64(v372, v371);
-	tk_f64 v374 = (0x1p+00 + tk_mul_f64(v373_ratio, v373_ratio));
-	tk_f64 v375_length = tk_mul_f64(v371, tk_sqrt_f64(v374));
-	if (v371 == 0x0p+00) {
-		v375_length = 0x0p+00;
+	tk_f64 v366_x = v365_result;
+	tk_u64 v367_sign = tk_shl_u64(v338, (tk_u64)0x3eu);
+	tk_u64 v368 = (tk_u64)(tk_bits_f64(v366_x) ^ (tk_u64)(v367_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v369 = tk_frombits_f64(v368);
+	tk_u64 v370_sign = tk_bits_f64(v208_angle);
+	tk_u64 v371 = (tk_u64)(tk_bits_f64(v369) ^ (tk_u64)(v370_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v372 = tk_frombits_f64(v371);
+	tk_f64 v373 = (tk_mul_f64(v207_height, v294) - tk_mul_f64(0x0p+00, v372));
+	tk_f64 v374 = (tk_mul_f64(v207_height, v372) + tk_mul_f64(0x0p+00, v294));
+	tk_f64 v375 = (v0 - v373);
+	tk_f64 v376 = (v1 - v374);
+	tk_f64 v377 = tk_abs_f64(v375);
+	tk_f64 v378 = tk_abs_f64(v376);
+	tk_f64 v379 = tk_max_f64(v377, v378);
+	tk_f64 v380 = tk_min_f64(v377, v378);
+	tk_f64 v381_ratio = tk_div_f64(v380, v379);
+	tk_f64 v382 = (0x1p+00 + tk_mul_f64(v381_ratio, v381_ratio));
+	tk_f64 v383_length = tk_mul_f64(v379, tk_sqrt_f64(v382));
+	if (v379 == 0x0p+00) {
+		v383_length = 0x0p+00;
 	}
-	tk_bool v376 = (v369 > 0x1.fffffffffffffp+1023);
-	tk_bool v377_ok = v376;
-	if (!v377_ok) {
-		tk_bool v378 = (v369 < (-0x1.fffffffffffffp+1023));
-		v377_ok = v378;
+	tk_bool v384 = (v377 > 0x1.fffffffffffffp+1023);
+	tk_bool v385_ok = v384;
+	if (!v385_ok) {
+		tk_bool v386 = (v377 < (-0x1.fffffffffffffp+1023));
+		v385_ok = v386;
 	}
-	tk_bool v379 = v377_ok;
-	tk_bool v380_ok = v379;
-	if (!v380_ok) {
-		tk_bool v381 = (v370 > 0x1.fffffffffffffp+1023);
-		tk_bool v382_ok = v381;
-		if (!v382_ok) {
-			tk_bool v383 = (v370 < (-0x1.fffffffffffffp+1023));
-			v382_ok = v383;
+	tk_bool v387 = v385_ok;
+	tk_bool v388_ok = v387;
+	if (!v388_ok) {
+		tk_bool v389 = (v378 > 0x1.fffffffffffffp+1023);
+		tk_bool v390_ok = v389;
+		if (!v390_ok) {
+			tk_bool v391 = (v378 < (-0x1.fffffffffffffp+1023));
+			v390_ok = v391;
 		}
-		tk_bool v384 = v382_ok;
-		v380_ok = v384;
+		tk_bool v392 = v390_ok;
+		v388_ok = v392;
 	}
-	tk_bool v385 = v380_ok;
-	if (v385) {
-		v375_length = tk_frombits_f64(0x7ff0000000000000u);
+	tk_bool v393 = v388_ok;
+	if (v393) {
+		v383_length = tk_frombits_f64(0x7ff0000000000000u);
 	}
-	tk_f64 v386 = v375_length;
-	tk_f64 v387 = tk_div_f64(tk_mul_f64(tk_mul_f64(TK_AT_0(i0, i1), 0x1.4p+04), 0x1.4p+04), (tk_f64)tk_mul_i64(TK_LEN_1(0), TK_LEN_1(0)));
-	tk_f64 v388_result = v386;
-	tk_f64 v389_result = v387;
-	*r0 = v388_result;
-	*r1 = v389_result;
+	tk_f64 v394 = v383_length;
+	tk_f64 v395 = tk_div_f64(tk_mul_f64(tk_mul_f64(TK_AT_0(i0, i1), 0x1.4p+04), 0x1.4p+04), (tk_f64)tk_mul_i64(TK_LEN_1(0), TK_LEN_1(0)));
+	tk_f64 v396_result = v394;
+	tk_f64 v397_result = v395;
+	*r0 = v396_result;
+	*r1 = v397_result;
 }
 `,
 }
@@ -579,7 +587,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 				v_13 := -product_12
 				v_14, a_15 := math.FMA(k_11, -6.123233995736766e-17, v_13), math.FMA(k_11, -1.5707963267948966, a_6)
 				sum_16 := float64(a_15 + product_12)
-				v_17, v_18, sign_163 := float64(float64(a_15-sum_16)+product_12), math.Float64bits(rounded_10), math.Float64bits(p0)
+				v_17, v_18, sign_167 := float64(float64(a_15-sum_16)+product_12), math.Float64bits(rounded_10), math.Float64bits(p0)
 				for j, n := 0, hi-lo; j < n; j += step {
 					i1 := lo + j
 					_ = i1
@@ -626,305 +634,313 @@ func run0(f *abi.Frame, s *abi.Span) {
 					r_8 = v_57
 					lo_9 = v_58
 					v_59, v_60, v_61 := quadrant_7, r_8, lo_9
-					quadrant_62, v_63, v_64 := v_59+1, float64(v_60*v_60), float64((-0.5)*v_60)
-					lead_65 := math.FMA(v_64, v_60, 1)
-					v_66 := float64(1 - lead_65)
-					leadLo_67, p_68 := math.FMA(v_64, v_60, v_66), math.FMA(1.5896897017180092e-10, v_63, -2.5050760081720796e-08)
-					p_69 := math.FMA(p_68, v_63, 2.7557313706331277e-06)
-					p_70 := math.FMA(p_69, v_63, -0.000198412698298569)
-					p_71 := math.FMA(p_70, v_63, 0.00833333333332249)
-					p_72, v_73, v_74 := math.FMA(p_71, v_63, -0.16666666666666632), float64(v_63*v_60), float64(v_61*lead_65)
-					sin_75, p_76 := float64(v_60+math.FMA(v_73, p_72, v_74)), math.FMA(-1.135995606001168e-11, v_63, 2.087572971389482e-09)
-					p_77 := math.FMA(p_76, v_63, -2.755731440415536e-07)
-					p_78 := math.FMA(p_77, v_63, 2.4801587289681234e-05)
-					p_79 := math.FMA(p_78, v_63, -0.0013888888888874485)
-					p_80, v_81, v_82 := math.FMA(p_79, v_63, 0.0416666666666666), -v_60, float64(v_63*v_63)
-					v_83 := math.FMA(v_81, v_61, leadLo_67)
-					cos_84, result_85 := float64(lead_65+math.FMA(v_82, p_80, v_83)), sin_75
+					quadrant_62, z_63, a_64 := v_59+1, float64(v_60*v_60), float64((-0.5)*v_60)
+					sum_65 := math.FMA(a_64, v_60, 1)
+					v_66 := float64(1 - sum_65)
+					v_67, p_68 := math.FMA(a_64, v_60, v_66), math.FMA(1.5896897017180092e-10, z_63, -2.5050760081720796e-08)
+					p_69 := math.FMA(p_68, z_63, 2.7557313706331277e-06)
+					p_70 := math.FMA(p_69, z_63, -0.000198412698298569)
+					p_71 := math.FMA(p_70, z_63, 0.00833333333332249)
+					p_72, v_73, v_74 := math.FMA(p_71, z_63, -0.16666666666666632), float64(z_63*v_60), float64(v_61*sum_65)
+					b_75 := math.FMA(v_73, p_72, v_74)
+					sum_76, p_77 := float64(v_60+b_75), math.FMA(-1.135995606001168e-11, z_63, 2.087572971389482e-09)
+					p_78 := math.FMA(p_77, z_63, -2.755731440415536e-07)
+					p_79 := math.FMA(p_78, z_63, 2.4801587289681234e-05)
+					p_80 := math.FMA(p_79, z_63, -0.0013888888888874485)
+					p_81, v_82, v_83 := math.FMA(p_80, z_63, 0.0416666666666666), -v_60, float64(z_63*z_63)
+					v_84 := math.FMA(v_82, v_61, v_67)
+					b_85 := math.FMA(v_83, p_81, v_84)
+					sum_86, result_87 := float64(sum_65+b_85), sum_76
 					if !((quadrant_62 & 1) == 0) {
-						result_85 = cos_84
+						result_87 = sum_86
 					}
-					x_86, sign_87 := result_85, quadrant_62<<62
-					v_88 := math.Float64bits(x_86) ^ (sign_87 & 9223372036854775808)
-					v_89, quadrant_90, r_91, lo_92 := math.Float64frombits(v_88), uint64(0), float64(0), float64(0)
-					r_91 = sum_16
-					lo_92 = v_17
-					v_93 := float64(lo_92 + math.FMA(k_11, 1.4973849048591698e-33, v_14))
-					quadrant_90 = v_18
-					lo_92 = v_93
+					x_88, sign_89 := result_87, quadrant_62<<62
+					v_90 := math.Float64bits(x_88) ^ (sign_89 & 9223372036854775808)
+					v_91, quadrant_92, r_93, lo_94 := math.Float64frombits(v_90), uint64(0), float64(0), float64(0)
+					r_93 = sum_16
+					lo_94 = v_17
+					v_95 := float64(lo_94 + math.FMA(k_11, 1.4973849048591698e-33, v_14))
+					quadrant_92 = v_18
+					lo_94 = v_95
 					if a_6 >= 4.294967296e+09 {
-						r_94, mantissa_95, first_96 := float64(0), (math.Float64bits(a_6)&4503599627370495)|4503599627370496, (math.Float64bits(a_6)>>52)-1013
-						v_97, v_98 := min(first_96/64, 16), first_96%64
-						v_99, v_100, v_101, v_102 := int(v_97), int(v_97+1), int(v_97+2), int(v_97+3)
-						v_103, v_104, v_105, v_106 := run0Table0[v_99], run0Table0[v_100], run0Table0[v_101], run0Table0[v_102]
-						v_107, v_108, v_109 := (v_103<<v_98)|(v_104>>(64-v_98)), (v_104<<v_98)|(v_105>>(64-v_98)), (v_105<<v_98)|(v_106>>(64-v_98))
-						v_110, v_111, v_112 := abi.MulHigh(mantissa_95, v_109), abi.MulHigh(mantissa_95, v_108), mantissa_95*v_108
-						v_113, v_114 := v_112+v_110, (((v_112>>1)+(v_110>>1))+(((v_112&1)+(v_110&1))>>1))>>63
-						top_115 := v_111 + ((mantissa_95 * v_107) + v_114)
-						a_116, b_117 := float64(float64(int(top_115<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_115&1048575)<<22)|(v_113>>42)))*5.169878828456423e-26)
-						sum_118 := float64(a_116 + b_117)
-						v_119, v_120 := float64(float64(a_116-sum_118)+b_117), int(v_113&4398046511103)
-						fLo_121, product_122 := math.FMA(float64(v_120), 1.1754943508222875e-38, v_119), float64(sum_118*1.5707963267948966)
-						v_123 := -product_122
-						v_124 := math.FMA(sum_118, 1.5707963267948966, v_123)
-						r_94 = product_122
-						v_125 := math.FMA(sum_118, 6.123233995736766e-17, v_124)
-						lo_126 := math.FMA(fLo_121, 1.5707963267948966, v_125)
+						r_96, mantissa_97, first_98 := float64(0), (math.Float64bits(a_6)&4503599627370495)|4503599627370496, (math.Float64bits(a_6)>>52)-1013
+						v_99, v_100 := min(first_98/64, 16), first_98%64
+						v_101, v_102, v_103, v_104 := int(v_99), int(v_99+1), int(v_99+2), int(v_99+3)
+						v_105, v_106, v_107, v_108 := run0Table0[v_101], run0Table0[v_102], run0Table0[v_103], run0Table0[v_104]
+						v_109, v_110, v_111 := (v_105<<v_100)|(v_106>>(64-v_100)), (v_106<<v_100)|(v_107>>(64-v_100)), (v_107<<v_100)|(v_108>>(64-v_100))
+						v_112, v_113, v_114 := abi.MulHigh(mantissa_97, v_111), abi.MulHigh(mantissa_97, v_110), mantissa_97*v_110
+						v_115, v_116 := v_114+v_112, (((v_114>>1)+(v_112>>1))+(((v_114&1)+(v_112&1))>>1))>>63
+						top_117 := v_113 + ((mantissa_97 * v_109) + v_116)
+						a_118, b_119 := float64(float64(int(top_117<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_117&1048575)<<22)|(v_115>>42)))*5.169878828456423e-26)
+						sum_120 := float64(a_118 + b_119)
+						v_121, v_122 := float64(float64(a_118-sum_120)+b_119), int(v_115&4398046511103)
+						fLo_123, product_124 := math.FMA(float64(v_122), 1.1754943508222875e-38, v_121), float64(sum_120*1.5707963267948966)
+						v_125 := -product_124
+						v_126 := math.FMA(sum_120, 1.5707963267948966, v_125)
+						r_96 = product_124
+						v_127 := math.FMA(sum_120, 6.123233995736766e-17, v_126)
+						lo_128 := math.FMA(fLo_123, 1.5707963267948966, v_127)
 						if a_6 > 1.7976931348623157e+308 {
-							r_94 = math.Float64frombits(0x7ff8000000000000)
+							r_96 = math.Float64frombits(0x7ff8000000000000)
 						}
-						v_127, v_128 := (top_115+2305843009213693952)>>62, r_94
-						r_94 = v_128
-						v_129 := r_94
-						quadrant_90 = v_127
-						r_91 = v_129
-						lo_92 = lo_126
+						v_129, v_130 := (top_117+2305843009213693952)>>62, r_96
+						r_96 = v_130
+						v_131 := r_96
+						quadrant_92 = v_129
+						r_93 = v_131
+						lo_94 = lo_128
 					}
-					v_130, v_131, v_132 := quadrant_90, r_91, lo_92
-					quadrant_90 = v_130
-					r_91 = v_131
-					lo_92 = v_132
-					v_133, v_134, v_135 := quadrant_90, r_91, lo_92
-					v_136, v_137 := float64(v_134*v_134), float64((-0.5)*v_134)
-					lead_138 := math.FMA(v_137, v_134, 1)
-					v_139 := float64(1 - lead_138)
-					leadLo_140, p_141 := math.FMA(v_137, v_134, v_139), math.FMA(1.5896897017180092e-10, v_136, -2.5050760081720796e-08)
-					p_142 := math.FMA(p_141, v_136, 2.7557313706331277e-06)
-					p_143 := math.FMA(p_142, v_136, -0.000198412698298569)
-					p_144 := math.FMA(p_143, v_136, 0.00833333333332249)
-					p_145, v_146, v_147 := math.FMA(p_144, v_136, -0.16666666666666632), float64(v_136*v_134), float64(v_135*lead_138)
-					sin_148, p_149 := float64(v_134+math.FMA(v_146, p_145, v_147)), math.FMA(-1.135995606001168e-11, v_136, 2.087572971389482e-09)
-					p_150 := math.FMA(p_149, v_136, -2.755731440415536e-07)
-					p_151 := math.FMA(p_150, v_136, 2.4801587289681234e-05)
-					p_152 := math.FMA(p_151, v_136, -0.0013888888888874485)
-					p_153, v_154, v_155 := math.FMA(p_152, v_136, 0.0416666666666666), -v_134, float64(v_136*v_136)
-					v_156 := math.FMA(v_154, v_135, leadLo_140)
-					cos_157, result_158 := float64(lead_138+math.FMA(v_155, p_153, v_156)), sin_148
-					if !((v_133 & 1) == 0) {
-						result_158 = cos_157
+					v_132, v_133, v_134 := quadrant_92, r_93, lo_94
+					quadrant_92 = v_132
+					r_93 = v_133
+					lo_94 = v_134
+					v_135, v_136, v_137 := quadrant_92, r_93, lo_94
+					z_138, a_139 := float64(v_136*v_136), float64((-0.5)*v_136)
+					sum_140 := math.FMA(a_139, v_136, 1)
+					v_141 := float64(1 - sum_140)
+					v_142, p_143 := math.FMA(a_139, v_136, v_141), math.FMA(1.5896897017180092e-10, z_138, -2.5050760081720796e-08)
+					p_144 := math.FMA(p_143, z_138, 2.7557313706331277e-06)
+					p_145 := math.FMA(p_144, z_138, -0.000198412698298569)
+					p_146 := math.FMA(p_145, z_138, 0.00833333333332249)
+					p_147, v_148, v_149 := math.FMA(p_146, z_138, -0.16666666666666632), float64(z_138*v_136), float64(v_137*sum_140)
+					b_150 := math.FMA(v_148, p_147, v_149)
+					sum_151, p_152 := float64(v_136+b_150), math.FMA(-1.135995606001168e-11, z_138, 2.087572971389482e-09)
+					p_153 := math.FMA(p_152, z_138, -2.755731440415536e-07)
+					p_154 := math.FMA(p_153, z_138, 2.4801587289681234e-05)
+					p_155 := math.FMA(p_154, z_138, -0.0013888888888874485)
+					p_156, v_157, v_158 := math.FMA(p_155, z_138, 0.0416666666666666), -v_136, float64(z_138*z_138)
+					v_159 := math.FMA(v_157, v_137, v_142)
+					b_160 := math.FMA(v_158, p_156, v_159)
+					sum_161, result_162 := float64(sum_140+b_160), sum_151
+					if !((v_135 & 1) == 0) {
+						result_162 = sum_161
 					}
-					x_159, sign_160 := result_158, v_133<<62
-					v_161 := math.Float64bits(x_159) ^ (sign_160 & 9223372036854775808)
-					v_162 := math.Float64frombits(v_161)
-					v_164 := math.Float64bits(v_162) ^ (sign_163 & 9223372036854775808)
-					v_165, v_166 := math.Float64frombits(v_164), float64(3*v_89)
-					v_167 := float64(3 * v_165)
-					x_168 := float64((-float64(float64(float64(v_5-v_166)*float64(v_5-v_166)) + float64(float64(v_4-v_167)*float64(v_4-v_167)))) / 2)
-					rounded_169 := math.FMA(x_168, 1.4426950408889634, 6.755399441055744e+15)
-					k_170 := float64(rounded_169 - 6.755399441055744e+15)
-					v_171, v_172 := math.FMA(k_170, -0.6931471805599453, x_168), float64(k_170*(-2.3190468138462996e-17))
-					sum_173 := float64(1 + v_171)
-					v_174, x_175 := float64(float64(1-sum_173)+v_171), float64(v_171+v_172)
-					v_176 := float64(x_175 * x_175)
-					p_177, q_178 := math.FMA(2.0922286729867726e-09, v_176, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_176, 2.7557243807524334e-06)
-					p_179, q_180 := math.FMA(p_177, v_176, 2.4801587350421668e-05), math.FMA(q_178, v_176, 0.00019841269886554223)
-					p_181, q_182 := math.FMA(p_179, v_176, 0.0013888888888872947), math.FMA(q_180, v_176, 0.008333333333321445)
-					p_183 := math.FMA(p_181, x_175, q_182)
-					p_184 := math.FMA(p_183, x_175, 0.041666666666666685)
-					p_185 := math.FMA(p_184, x_175, 0.16666666666666677)
-					p_186 := math.FMA(p_185, x_175, 0.5)
-					v_187 := math.FMA(v_176, p_186, v_172)
-					v_188 := float64(sum_173 + float64(v_174+v_187))
-					v_189 := math.Float64bits(v_188) + (math.Float64bits(rounded_169) << 52)
-					v_190 := math.Float64frombits(v_189)
-					result_191 := v_190
-					if !(math.Abs(x_168) < 708) {
-						v_192 := x_168 > 710
-						if v_192 {
-							result_191 = math.Float64frombits(0x7ff0000000000000)
+					x_163, sign_164 := result_162, v_135<<62
+					v_165 := math.Float64bits(x_163) ^ (sign_164 & 9223372036854775808)
+					v_166 := math.Float64frombits(v_165)
+					v_168 := math.Float64bits(v_166) ^ (sign_167 & 9223372036854775808)
+					v_169, v_170 := math.Float64frombits(v_168), float64(3*v_91)
+					v_171 := float64(3 * v_169)
+					x_172 := float64((-float64(float64(float64(v_5-v_170)*float64(v_5-v_170)) + float64(float64(v_4-v_171)*float64(v_4-v_171)))) / 2)
+					rounded_173 := math.FMA(x_172, 1.4426950408889634, 6.755399441055744e+15)
+					k_174 := float64(rounded_173 - 6.755399441055744e+15)
+					v_175, v_176 := math.FMA(k_174, -0.6931471805599453, x_172), float64(k_174*(-2.3190468138462996e-17))
+					sum_177 := float64(1 + v_175)
+					v_178, x_179 := float64(float64(1-sum_177)+v_175), float64(v_175+v_176)
+					v_180 := float64(x_179 * x_179)
+					p_181, q_182 := math.FMA(2.0922286729867726e-09, v_180, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_180, 2.7557243807524334e-06)
+					p_183, q_184 := math.FMA(p_181, v_180, 2.4801587350421668e-05), math.FMA(q_182, v_180, 0.00019841269886554223)
+					p_185, q_186 := math.FMA(p_183, v_180, 0.0013888888888872947), math.FMA(q_184, v_180, 0.008333333333321445)
+					p_187 := math.FMA(p_185, x_179, q_186)
+					p_188 := math.FMA(p_187, x_179, 0.041666666666666685)
+					p_189 := math.FMA(p_188, x_179, 0.16666666666666677)
+					p_190 := math.FMA(p_189, x_179, 0.5)
+					v_191 := math.FMA(v_180, p_190, v_176)
+					v_192 := float64(sum_177 + float64(v_178+v_191))
+					v_193 := math.Float64bits(v_192) + (math.Float64bits(rounded_173) << 52)
+					v_194 := math.Float64frombits(v_193)
+					result_195 := v_194
+					if !(math.Abs(x_172) < 708) {
+						v_196 := x_172 > 710
+						if v_196 {
+							result_195 = math.Float64frombits(0x7ff0000000000000)
 						} else {
-							v_193 := x_168 > 0
-							if v_193 {
-								rounded_194 := float64(rounded_169 - 64)
-								v_195 := math.Float64bits(v_188) + (math.Float64bits(rounded_194) << 52)
-								v_196 := math.Float64frombits(v_195)
-								result_191 = float64(v_196 * 1.8446744073709552e+19)
+							v_197 := x_172 > 0
+							if v_197 {
+								rounded_198 := float64(rounded_173 - 64)
+								v_199 := math.Float64bits(v_192) + (math.Float64bits(rounded_198) << 52)
+								v_200 := math.Float64frombits(v_199)
+								result_195 = float64(v_200 * 1.8446744073709552e+19)
 							} else {
-								v_197 := x_168 < (-746)
-								if v_197 {
-									result_191 = 0
+								v_201 := x_172 < (-746)
+								if v_201 {
+									result_195 = 0
 								} else {
-									v_198 := x_168 < 0
-									if v_198 {
-										rounded_199 := float64(rounded_169 + 64)
-										v_200 := math.Float64bits(v_188) + (math.Float64bits(rounded_199) << 52)
-										v_201 := math.Float64frombits(v_200)
-										result_191 = float64(v_201 * 5.421010862427522e-20)
+									v_202 := x_172 < 0
+									if v_202 {
+										rounded_203 := float64(rounded_173 + 64)
+										v_204 := math.Float64bits(v_192) + (math.Float64bits(rounded_203) << 52)
+										v_205 := math.Float64frombits(v_204)
+										result_195 = float64(v_205 * 5.421010862427522e-20)
 									} else {
-										result_191 = x_168
+										result_195 = x_172
 									}
 								}
 							}
 						}
 					}
-					v_202 := result_191
-					height_203, angle_204 := float64(v_202/1.772453850905516), float64(float64(float64(v_166*v_4)-float64(v_167*v_5))-p0)
-					a_205, quadrant_206, r_207, lo_208 := math.Abs(angle_204), uint64(0), float64(0), float64(0)
-					rounded_209 := math.FMA(a_205, 0.6366197723675814, 6.755399441055744e+15)
-					k_210 := float64(rounded_209 - 6.755399441055744e+15)
-					product_211 := float64(k_210 * (-6.123233995736766e-17))
-					v_212 := -product_211
-					v_213, a_214 := math.FMA(k_210, -6.123233995736766e-17, v_212), math.FMA(k_210, -1.5707963267948966, a_205)
-					sum_215 := float64(a_214 + product_211)
-					v_216 := float64(float64(a_214-sum_215) + product_211)
-					r_207 = sum_215
-					lo_208 = v_216
-					v_217, v_218 := math.Float64bits(rounded_209), float64(lo_208+math.FMA(k_210, 1.4973849048591698e-33, v_213))
-					quadrant_206 = v_217
-					lo_208 = v_218
-					if a_205 >= 4.294967296e+09 {
-						r_219, mantissa_220, first_221 := float64(0), (math.Float64bits(a_205)&4503599627370495)|4503599627370496, (math.Float64bits(a_205)>>52)-1013
-						v_222, v_223 := min(first_221/64, 16), first_221%64
-						v_224, v_225, v_226, v_227 := int(v_222), int(v_222+1), int(v_222+2), int(v_222+3)
-						v_228, v_229, v_230, v_231 := run0Table0[v_224], run0Table0[v_225], run0Table0[v_226], run0Table0[v_227]
-						v_232, v_233, v_234 := (v_228<<v_223)|(v_229>>(64-v_223)), (v_229<<v_223)|(v_230>>(64-v_223)), (v_230<<v_223)|(v_231>>(64-v_223))
-						v_235, v_236, v_237 := abi.MulHigh(mantissa_220, v_234), abi.MulHigh(mantissa_220, v_233), mantissa_220*v_233
-						v_238, v_239 := v_237+v_235, (((v_237>>1)+(v_235>>1))+(((v_237&1)+(v_235&1))>>1))>>63
-						top_240 := v_236 + ((mantissa_220 * v_232) + v_239)
-						a_241, b_242 := float64(float64(int(top_240<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_240&1048575)<<22)|(v_238>>42)))*5.169878828456423e-26)
-						sum_243 := float64(a_241 + b_242)
-						v_244, v_245 := float64(float64(a_241-sum_243)+b_242), int(v_238&4398046511103)
-						fLo_246, product_247 := math.FMA(float64(v_245), 1.1754943508222875e-38, v_244), float64(sum_243*1.5707963267948966)
-						v_248 := -product_247
-						v_249 := math.FMA(sum_243, 1.5707963267948966, v_248)
-						r_219 = product_247
-						v_250 := math.FMA(sum_243, 6.123233995736766e-17, v_249)
-						lo_251 := math.FMA(fLo_246, 1.5707963267948966, v_250)
-						if a_205 > 1.7976931348623157e+308 {
-							r_219 = math.Float64frombits(0x7ff8000000000000)
+					v_206 := result_195
+					height_207, angle_208 := float64(v_206/1.772453850905516), float64(float64(float64(v_170*v_4)-float64(v_171*v_5))-p0)
+					a_209, quadrant_210, r_211, lo_212 := math.Abs(angle_208), uint64(0), float64(0), float64(0)
+					rounded_213 := math.FMA(a_209, 0.6366197723675814, 6.755399441055744e+15)
+					k_214 := float64(rounded_213 - 6.755399441055744e+15)
+					product_215 := float64(k_214 * (-6.123233995736766e-17))
+					v_216 := -product_215
+					v_217, a_218 := math.FMA(k_214, -6.123233995736766e-17, v_216), math.FMA(k_214, -1.5707963267948966, a_209)
+					sum_219 := float64(a_218 + product_215)
+					v_220 := float64(float64(a_218-sum_219) + product_215)
+					r_211 = sum_219
+					lo_212 = v_220
+					v_221, v_222 := math.Float64bits(rounded_213), float64(lo_212+math.FMA(k_214, 1.4973849048591698e-33, v_217))
+					quadrant_210 = v_221
+					lo_212 = v_222
+					if a_209 >= 4.294967296e+09 {
+						r_223, mantissa_224, first_225 := float64(0), (math.Float64bits(a_209)&4503599627370495)|4503599627370496, (math.Float64bits(a_209)>>52)-1013
+						v_226, v_227 := min(first_225/64, 16), first_225%64
+						v_228, v_229, v_230, v_231 := int(v_226), int(v_226+1), int(v_226+2), int(v_226+3)
+						v_232, v_233, v_234, v_235 := run0Table0[v_228], run0Table0[v_229], run0Table0[v_230], run0Table0[v_231]
+						v_236, v_237, v_238 := (v_232<<v_227)|(v_233>>(64-v_227)), (v_233<<v_227)|(v_234>>(64-v_227)), (v_234<<v_227)|(v_235>>(64-v_227))
+						v_239, v_240, v_241 := abi.MulHigh(mantissa_224, v_238), abi.MulHigh(mantissa_224, v_237), mantissa_224*v_237
+						v_242, v_243 := v_241+v_239, (((v_241>>1)+(v_239>>1))+(((v_241&1)+(v_239&1))>>1))>>63
+						top_244 := v_240 + ((mantissa_224 * v_236) + v_243)
+						a_245, b_246 := float64(float64(int(top_244<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_244&1048575)<<22)|(v_242>>42)))*5.169878828456423e-26)
+						sum_247 := float64(a_245 + b_246)
+						v_248, v_249 := float64(float64(a_245-sum_247)+b_246), int(v_242&4398046511103)
+						fLo_250, product_251 := math.FMA(float64(v_249), 1.1754943508222875e-38, v_248), float64(sum_247*1.5707963267948966)
+						v_252 := -product_251
+						v_253 := math.FMA(sum_247, 1.5707963267948966, v_252)
+						r_223 = product_251
+						v_254 := math.FMA(sum_247, 6.123233995736766e-17, v_253)
+						lo_255 := math.FMA(fLo_250, 1.5707963267948966, v_254)
+						if a_209 > 1.7976931348623157e+308 {
+							r_223 = math.Float64frombits(0x7ff8000000000000)
 						}
-						v_252, v_253 := (top_240+2305843009213693952)>>62, r_219
-						r_219 = v_253
-						v_254 := r_219
-						quadrant_206 = v_252
-						r_207 = v_254
-						lo_208 = lo_251
+						v_256, v_257 := (top_244+2305843009213693952)>>62, r_223
+						r_223 = v_257
+						v_258 := r_223
+						quadrant_210 = v_256
+						r_211 = v_258
+						lo_212 = lo_255
 					}
-					v_255, v_256, v_257 := quadrant_206, r_207, lo_208
-					quadrant_206 = v_255
-					r_207 = v_256
-					lo_208 = v_257
-					v_258, v_259, v_260 := quadrant_206, r_207, lo_208
-					quadrant_261, v_262, v_263 := v_258+1, float64(v_259*v_259), float64((-0.5)*v_259)
-					lead_264 := math.FMA(v_263, v_259, 1)
-					v_265 := float64(1 - lead_264)
-					leadLo_266, p_267 := math.FMA(v_263, v_259, v_265), math.FMA(1.5896897017180092e-10, v_262, -2.5050760081720796e-08)
-					p_268 := math.FMA(p_267, v_262, 2.7557313706331277e-06)
-					p_269 := math.FMA(p_268, v_262, -0.000198412698298569)
-					p_270 := math.FMA(p_269, v_262, 0.00833333333332249)
-					p_271, v_272, v_273 := math.FMA(p_270, v_262, -0.16666666666666632), float64(v_262*v_259), float64(v_260*lead_264)
-					sin_274, p_275 := float64(v_259+math.FMA(v_272, p_271, v_273)), math.FMA(-1.135995606001168e-11, v_262, 2.087572971389482e-09)
-					p_276 := math.FMA(p_275, v_262, -2.755731440415536e-07)
-					p_277 := math.FMA(p_276, v_262, 2.4801587289681234e-05)
-					p_278 := math.FMA(p_277, v_262, -0.0013888888888874485)
-					p_279, v_280, v_281 := math.FMA(p_278, v_262, 0.0416666666666666), -v_259, float64(v_262*v_262)
-					v_282 := math.FMA(v_280, v_260, leadLo_266)
-					cos_283, result_284 := float64(lead_264+math.FMA(v_281, p_279, v_282)), sin_274
-					if !((quadrant_261 & 1) == 0) {
-						result_284 = cos_283
+					v_259, v_260, v_261 := quadrant_210, r_211, lo_212
+					quadrant_210 = v_259
+					r_211 = v_260
+					lo_212 = v_261
+					v_262, v_263, v_264 := quadrant_210, r_211, lo_212
+					quadrant_265, z_266, a_267 := v_262+1, float64(v_263*v_263), float64((-0.5)*v_263)
+					sum_268 := math.FMA(a_267, v_263, 1)
+					v_269 := float64(1 - sum_268)
+					v_270, p_271 := math.FMA(a_267, v_263, v_269), math.FMA(1.5896897017180092e-10, z_266, -2.5050760081720796e-08)
+					p_272 := math.FMA(p_271, z_266, 2.7557313706331277e-06)
+					p_273 := math.FMA(p_272, z_266, -0.000198412698298569)
+					p_274 := math.FMA(p_273, z_266, 0.00833333333332249)
+					p_275, v_276, v_277 := math.FMA(p_274, z_266, -0.16666666666666632), float64(z_266*v_263), float64(v_264*sum_268)
+					b_278 := math.FMA(v_276, p_275, v_277)
+					sum_279, p_280 := float64(v_263+b_278), math.FMA(-1.135995606001168e-11, z_266, 2.087572971389482e-09)
+					p_281 := math.FMA(p_280, z_266, -2.755731440415536e-07)
+					p_282 := math.FMA(p_281, z_266, 2.4801587289681234e-05)
+					p_283 := math.FMA(p_282, z_266, -0.0013888888888874485)
+					p_284, v_285, v_286 := math.FMA(p_283, z_266, 0.0416666666666666), -v_263, float64(z_266*z_266)
+					v_287 := math.FMA(v_285, v_264, v_270)
+					b_288 := math.FMA(v_286, p_284, v_287)
+					sum_289, result_290 := float64(sum_268+b_288), sum_279
+					if !((quadrant_265 & 1) == 0) {
+						result_290 = sum_289
 					}
-					x_285, sign_286 := result_284, quadrant_261<<62
-					v_287 := math.Float64bits(x_285) ^ (sign_286 & 9223372036854775808)
-					v_288, quadrant_289, r_290, lo_291 := math.Float64frombits(v_287), uint64(0), float64(0), float64(0)
-					r_290 = sum_215
-					lo_291 = v_216
-					v_292 := float64(lo_291 + math.FMA(k_210, 1.4973849048591698e-33, v_213))
-					quadrant_289 = v_217
-					lo_291 = v_292
-					if a_205 >= 4.294967296e+09 {
-						r_293, mantissa_294, first_295 := float64(0), (math.Float64bits(a_205)&4503599627370495)|4503599627370496, (math.Float64bits(a_205)>>52)-1013
-						v_296, v_297 := min(first_295/64, 16), first_295%64
-						v_298, v_299, v_300, v_301 := int(v_296), int(v_296+1), int(v_296+2), int(v_296+3)
-						v_302, v_303, v_304, v_305 := run0Table0[v_298], run0Table0[v_299], run0Table0[v_300], run0Table0[v_301]
-						v_306, v_307, v_308 := (v_302<<v_297)|(v_303>>(64-v_297)), (v_303<<v_297)|(v_304>>(64-v_297)), (v_304<<v_297)|(v_305>>(64-v_297))
-						v_309, v_310, v_311 := abi.MulHigh(mantissa_294, v_308), abi.MulHigh(mantissa_294, v_307), mantissa_294*v_307
-						v_312, v_313 := v_311+v_309, (((v_311>>1)+(v_309>>1))+(((v_311&1)+(v_309&1))>>1))>>63
-						top_314 := v_310 + ((mantissa_294 * v_306) + v_313)
-						a_315, b_316 := float64(float64(int(top_314<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_314&1048575)<<22)|(v_312>>42)))*5.169878828456423e-26)
-						sum_317 := float64(a_315 + b_316)
-						v_318, v_319 := float64(float64(a_315-sum_317)+b_316), int(v_312&4398046511103)
-						fLo_320, product_321 := math.FMA(float64(v_319), 1.1754943508222875e-38, v_318), float64(sum_317*1.5707963267948966)
-						v_322 := -product_321
-						v_323 := math.FMA(sum_317, 1.5707963267948966, v_322)
-						r_293 = product_321
-						v_324 := math.FMA(sum_317, 6.123233995736766e-17, v_323)
-						lo_325 := math.FMA(fLo_320, 1.5707963267948966, v_324)
-						if a_205 > 1.7976931348623157e+308 {
-							r_293 = math.Float64frombits(0x7ff8000000000000)
+					x_291, sign_292 := result_290, quadrant_265<<62
+					v_293 := math.Float64bits(x_291) ^ (sign_292 & 9223372036854775808)
+					v_294, quadrant_295, r_296, lo_297 := math.Float64frombits(v_293), uint64(0), float64(0), float64(0)
+					r_296 = sum_219
+					lo_297 = v_220
+					v_298 := float64(lo_297 + math.FMA(k_214, 1.4973849048591698e-33, v_217))
+					quadrant_295 = v_221
+					lo_297 = v_298
+					if a_209 >= 4.294967296e+09 {
+						r_299, mantissa_300, first_301 := float64(0), (math.Float64bits(a_209)&4503599627370495)|4503599627370496, (math.Float64bits(a_209)>>52)-1013
+						v_302, v_303 := min(first_301/64, 16), first_301%64
+						v_304, v_305, v_306, v_307 := int(v_302), int(v_302+1), int(v_302+2), int(v_302+3)
+						v_308, v_309, v_310, v_311 := run0Table0[v_304], run0Table0[v_305], run0Table0[v_306], run0Table0[v_307]
+						v_312, v_313, v_314 := (v_308<<v_303)|(v_309>>(64-v_303)), (v_309<<v_303)|(v_310>>(64-v_303)), (v_310<<v_303)|(v_311>>(64-v_303))
+						v_315, v_316, v_317 := abi.MulHigh(mantissa_300, v_314), abi.MulHigh(mantissa_300, v_313), mantissa_300*v_313
+						v_318, v_319 := v_317+v_315, (((v_317>>1)+(v_315>>1))+(((v_317&1)+(v_315&1))>>1))>>63
+						top_320 := v_316 + ((mantissa_300 * v_312) + v_319)
+						a_321, b_322 := float64(float64(int(top_320<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_320&1048575)<<22)|(v_318>>42)))*5.169878828456423e-26)
+						sum_323 := float64(a_321 + b_322)
+						v_324, v_325 := float64(float64(a_321-sum_323)+b_322), int(v_318&4398046511103)
+						fLo_326, product_327 := math.FMA(float64(v_325), 1.1754943508222875e-38, v_324), float64(sum_323*1.5707963267948966)
+						v_328 := -product_327
+						v_329 := math.FMA(sum_323, 1.5707963267948966, v_328)
+						r_299 = product_327
+						v_330 := math.FMA(sum_323, 6.123233995736766e-17, v_329)
+						lo_331 := math.FMA(fLo_326, 1.5707963267948966, v_330)
+						if a_209 > 1.7976931348623157e+308 {
+							r_299 = math.Float64frombits(0x7ff8000000000000)
 						}
-						v_326, v_327 := (top_314+2305843009213693952)>>62, r_293
-						r_293 = v_327
-						v_328 := r_293
-						quadrant_289 = v_326
-						r_290 = v_328
-						lo_291 = lo_325
+						v_332, v_333 := (top_320+2305843009213693952)>>62, r_299
+						r_299 = v_333
+						v_334 := r_299
+						quadrant_295 = v_332
+						r_296 = v_334
+						lo_297 = lo_331
 					}
-					v_329, v_330, v_331 := quadrant_289, r_290, lo_291
-					quadrant_289 = v_329
-					r_290 = v_330
-					lo_291 = v_331
-					v_332, v_333, v_334 := quadrant_289, r_290, lo_291
-					v_335, v_336 := float64(v_333*v_333), float64((-0.5)*v_333)
-					lead_337 := math.FMA(v_336, v_333, 1)
-					v_338 := float64(1 - lead_337)
-					leadLo_339, p_340 := math.FMA(v_336, v_333, v_338), math.FMA(1.5896897017180092e-10, v_335, -2.5050760081720796e-08)
-					p_341 := math.FMA(p_340, v_335, 2.7557313706331277e-06)
-					p_342 := math.FMA(p_341, v_335, -0.000198412698298569)
-					p_343 := math.FMA(p_342, v_335, 0.00833333333332249)
-					p_344, v_345, v_346 := math.FMA(p_343, v_335, -0.16666666666666632), float64(v_335*v_333), float64(v_334*lead_337)
-					sin_347, p_348 := float64(v_333+math.FMA(v_345, p_344, v_346)), math.FMA(-1.135995606001168e-11, v_335, 2.087572971389482e-09)
-					p_349 := math.FMA(p_348, v_335, -2.755731440415536e-07)
-					p_350 := math.FMA(p_349, v_335, 2.4801587289681234e-05)
-					p_351 := math.FMA(p_350, v_335, -0.0013888888888874485)
-					p_352, v_353, v_354 := math.FMA(p_351, v_335, 0.0416666666666666), -v_333, float64(v_335*v_335)
-					v_355 := math.FMA(v_353, v_334, leadLo_339)
-					cos_356, result_357 := float64(lead_337+math.FMA(v_354, p_352, v_355)), sin_347
-					if !((v_332 & 1) == 0) {
-						result_357 = cos_356
+					v_335, v_336, v_337 := quadrant_295, r_296, lo_297
+					quadrant_295 = v_335
+					r_296 = v_336
+					lo_297 = v_337
+					v_338, v_339, v_340 := quadrant_295, r_296, lo_297
+					z_341, a_342 := float64(v_339*v_339), float64((-0.5)*v_339)
+					sum_343 := math.FMA(a_342, v_339, 1)
+					v_344 := float64(1 - sum_343)
+					v_345, p_346 := math.FMA(a_342, v_339, v_344), math.FMA(1.5896897017180092e-10, z_341, -2.5050760081720796e-08)
+					p_347 := math.FMA(p_346, z_341, 2.7557313706331277e-06)
+					p_348 := math.FMA(p_347, z_341, -0.000198412698298569)
+					p_349 := math.FMA(p_348, z_341, 0.00833333333332249)
+					p_350, v_351, v_352 := math.FMA(p_349, z_341, -0.16666666666666632), float64(z_341*v_339), float64(v_340*sum_343)
+					b_353 := math.FMA(v_351, p_350, v_352)
+					sum_354, p_355 := float64(v_339+b_353), math.FMA(-1.135995606001168e-11, z_341, 2.087572971389482e-09)
+					p_356 := math.FMA(p_355, z_341, -2.755731440415536e-07)
+					p_357 := math.FMA(p_356, z_341, 2.4801587289681234e-05)
+					p_358 := math.FMA(p_357, z_341, -0.0013888888888874485)
+					p_359, v_360, v_361 := math.FMA(p_358, z_341, 0.0416666666666666), -v_339, float64(z_341*z_341)
+					v_362 := math.FMA(v_360, v_340, v_345)
+					b_363 := math.FMA(v_361, p_359, v_362)
+					sum_364, result_365 := float64(sum_343+b_363), sum_354
+					if !((v_338 & 1) == 0) {
+						result_365 = sum_364
 					}
-					x_358, sign_359 := result_357, v_332<<62
-					v_360 := math.Float64bits(x_358) ^ (sign_359 & 9223372036854775808)
-					v_361, sign_362 := math.Float64frombits(v_360), math.Float64bits(angle_204)
-					v_363 := math.Float64bits(v_361) ^ (sign_362 & 9223372036854775808)
-					v_364 := math.Float64frombits(v_363)
-					v_365, v_366 := float64(float64(height_203*v_288)-float64(0*v_364)), float64(float64(height_203*v_364)+float64(0*v_288))
-					v_367, v_368 := float64(v_0-v_365), float64(v_1-v_366)
-					v_369, v_370 := math.Abs(v_367), math.Abs(v_368)
-					v_371, v_372 := max(v_369, v_370), min(v_369, v_370)
-					ratio_373 := float64(v_372 / v_371)
-					v_374 := float64(1 + float64(ratio_373*ratio_373))
-					length_375 := float64(v_371 * math.Sqrt(v_374))
-					if v_371 == 0 {
-						length_375 = 0
+					x_366, sign_367 := result_365, v_338<<62
+					v_368 := math.Float64bits(x_366) ^ (sign_367 & 9223372036854775808)
+					v_369, sign_370 := math.Float64frombits(v_368), math.Float64bits(angle_208)
+					v_371 := math.Float64bits(v_369) ^ (sign_370 & 9223372036854775808)
+					v_372 := math.Float64frombits(v_371)
+					v_373, v_374 := float64(float64(height_207*v_294)-float64(0*v_372)), float64(float64(height_207*v_372)+float64(0*v_294))
+					v_375, v_376 := float64(v_0-v_373), float64(v_1-v_374)
+					v_377, v_378 := math.Abs(v_375), math.Abs(v_376)
+					v_379, v_380 := max(v_377, v_378), min(v_377, v_378)
+					ratio_381 := float64(v_380 / v_379)
+					v_382 := float64(1 + float64(ratio_381*ratio_381))
+					length_383 := float64(v_379 * math.Sqrt(v_382))
+					if v_379 == 0 {
+						length_383 = 0
 					}
-					v_376 := v_369 > 1.7976931348623157e+308
-					ok_377 := v_376
-					if !ok_377 {
-						v_378 := v_369 < (-1.7976931348623157e+308)
-						ok_377 = v_378
+					v_384 := v_377 > 1.7976931348623157e+308
+					ok_385 := v_384
+					if !ok_385 {
+						v_386 := v_377 < (-1.7976931348623157e+308)
+						ok_385 = v_386
 					}
-					v_379 := ok_377
-					ok_380 := v_379
-					if !ok_380 {
-						v_381 := v_370 > 1.7976931348623157e+308
-						ok_382 := v_381
-						if !ok_382 {
-							v_383 := v_370 < (-1.7976931348623157e+308)
-							ok_382 = v_383
+					v_387 := ok_385
+					ok_388 := v_387
+					if !ok_388 {
+						v_389 := v_378 > 1.7976931348623157e+308
+						ok_390 := v_389
+						if !ok_390 {
+							v_391 := v_378 < (-1.7976931348623157e+308)
+							ok_390 = v_391
 						}
-						v_384 := ok_382
-						ok_380 = v_384
+						v_392 := ok_390
+						ok_388 = v_392
 					}
-					v_385 := ok_380
-					if v_385 {
-						length_375 = math.Float64frombits(0x7ff0000000000000)
+					v_393 := ok_388
+					if v_393 {
+						length_383 = math.Float64frombits(0x7ff0000000000000)
 					}
-					v_386, v_387 := length_375, float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))*20)*20)/float64(len1x0*len1x0))
-					result_388, result_389 := v_386, v_387
-					if !(result_388 < total0) {
-						total0 = max(total0, result_388)
+					v_394, v_395 := length_383, float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))*20)*20)/float64(len1x0*len1x0))
+					result_396, result_397 := v_394, v_395
+					if !(result_396 < total0) {
+						total0 = max(total0, result_396)
 					}
-					total1[j&(abi.Lanes-1)] += result_389
+					total1[j&(abi.Lanes-1)] += result_397
 				}
 			}
 			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(total0))
@@ -964,16 +980,17 @@ var origin0 = abi.Origin{
 		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"}, {Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
 		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
 		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
-		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
-		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"}, {Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
-		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "ad73d6a5adfcfbdf"}, {Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"}, {Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
 		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
 		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
 		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
 		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"}, {Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinCosParts", Package: "github.com/troika/troika/kmath", Digest: "6307f31c1efa309a", Imports: []string{"math math"}},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "multiplyAdd", Package: "github.com/troika/troika/kmath", Digest: "7cee5253046df2bf", Imports: []string{"math math"}},
 		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
-		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
-		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}}, {Name: "int"}, {Name: "float64"}, {Name: "complex128"}, {Name: "len"},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}}, {Name: "int"}, {Name: "float64"}, {Name: "complex128"}, {Name: "len"},
 		{Name: "real"}, {Name: "complex"}, {Name: "float64", Package: "github.com/troika/troika/kmath"}, {Name: "uint64", Package: "github.com/troika/troika/kmath"},
 		{Name: "min", Package: "github.com/troika/troika/kmath"}, {Name: "int64", Package: "github.com/troika/troika/kmath"},
 	},
@@ -1053,361 +1070,369 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	lo_9 = v_58
 	v_59, v_60, v_61 := quadrant_7, r_8, lo_9
 	quadrant_62 := v_59 + 1
-	v_63 := probe.Mul64(v_60, v_60)
-	v_64 := probe.Mul64(float64(-0.5), v_60)
-	lead_65 := math.FMA(v_64, v_60, 1)
-	v_66 := float64(1 - lead_65)
-	leadLo_67, p_68 := math.FMA(v_64, v_60, v_66), math.FMA(1.5896897017180092e-10, v_63, -2.5050760081720796e-08)
-	p_69 := math.FMA(p_68, v_63, 2.7557313706331277e-06)
-	p_70 := math.FMA(p_69, v_63, -0.000198412698298569)
-	p_71 := math.FMA(p_70, v_63, 0.00833333333332249)
-	p_72 := math.FMA(p_71, v_63, -0.16666666666666632)
-	v_73 := probe.Mul64(v_63, v_60)
-	v_74 := probe.Mul64(v_61, lead_65)
-	sin_75, p_76 := float64(v_60+math.FMA(v_73, p_72, v_74)), math.FMA(-1.135995606001168e-11, v_63, 2.087572971389482e-09)
-	p_77 := math.FMA(p_76, v_63, -2.755731440415536e-07)
-	p_78 := math.FMA(p_77, v_63, 2.4801587289681234e-05)
-	p_79 := math.FMA(p_78, v_63, -0.0013888888888874485)
-	p_80, v_81 := math.FMA(p_79, v_63, 0.0416666666666666), -v_60
-	v_82 := probe.Mul64(v_63, v_63)
-	v_83 := math.FMA(v_81, v_61, leadLo_67)
-	cos_84, result_85 := float64(lead_65+math.FMA(v_82, p_80, v_83)), sin_75
+	z_63 := probe.Mul64(v_60, v_60)
+	a_64 := probe.Mul64(float64(-0.5), v_60)
+	sum_65 := math.FMA(a_64, v_60, 1)
+	v_66 := float64(1 - sum_65)
+	v_67, p_68 := math.FMA(a_64, v_60, v_66), math.FMA(1.5896897017180092e-10, z_63, -2.5050760081720796e-08)
+	p_69 := math.FMA(p_68, z_63, 2.7557313706331277e-06)
+	p_70 := math.FMA(p_69, z_63, -0.000198412698298569)
+	p_71 := math.FMA(p_70, z_63, 0.00833333333332249)
+	p_72 := math.FMA(p_71, z_63, -0.16666666666666632)
+	v_73 := probe.Mul64(z_63, v_60)
+	v_74 := probe.Mul64(v_61, sum_65)
+	b_75 := math.FMA(v_73, p_72, v_74)
+	sum_76, p_77 := float64(v_60+b_75), math.FMA(-1.135995606001168e-11, z_63, 2.087572971389482e-09)
+	p_78 := math.FMA(p_77, z_63, -2.755731440415536e-07)
+	p_79 := math.FMA(p_78, z_63, 2.4801587289681234e-05)
+	p_80 := math.FMA(p_79, z_63, -0.0013888888888874485)
+	p_81, v_82 := math.FMA(p_80, z_63, 0.0416666666666666), -v_60
+	v_83 := probe.Mul64(z_63, z_63)
+	v_84 := math.FMA(v_82, v_61, v_67)
+	b_85 := math.FMA(v_83, p_81, v_84)
+	sum_86, result_87 := float64(sum_65+b_85), sum_76
 	if !((quadrant_62 & 1) == 0) {
-		result_85 = cos_84
+		result_87 = sum_86
 	}
-	x_86, sign_87 := result_85, quadrant_62<<62
-	v_88 := math.Float64bits(float64(probe.Visible(float64(x_86)))) ^ (sign_87 & 9223372036854775808)
-	v_89, quadrant_90, r_91, lo_92 := math.Float64frombits(v_88), uint64(0), float64(0), float64(0)
-	r_91 = sum_16
-	lo_92 = v_17
-	v_93 := float64(lo_92 + math.FMA(k_11, 1.4973849048591698e-33, v_14))
-	quadrant_90 = v_18
-	lo_92 = v_93
+	x_88, sign_89 := result_87, quadrant_62<<62
+	v_90 := math.Float64bits(float64(probe.Visible(float64(x_88)))) ^ (sign_89 & 9223372036854775808)
+	v_91, quadrant_92, r_93, lo_94 := math.Float64frombits(v_90), uint64(0), float64(0), float64(0)
+	r_93 = sum_16
+	lo_94 = v_17
+	v_95 := float64(lo_94 + math.FMA(k_11, 1.4973849048591698e-33, v_14))
+	quadrant_92 = v_18
+	lo_94 = v_95
 	if a_6 >= 4.294967296e+09 {
-		r_94 := float64(0)
-		mantissa_95 := (math.Float64bits(float64(probe.Visible(float64(a_6)))) & 4503599627370495) | 4503599627370496
-		first_96 := (math.Float64bits(float64(probe.Visible(float64(a_6)))) >> 52) - 1013
-		v_97, v_98 := min(first_96/64, 16), first_96%64
-		v_99 := int(v_97)
-		probe.Bounds(v_99, 20)
-		v_100 := int(v_97 + 1)
-		probe.Bounds(v_100, 20)
-		v_101 := int(v_97 + 2)
+		r_96 := float64(0)
+		mantissa_97 := (math.Float64bits(float64(probe.Visible(float64(a_6)))) & 4503599627370495) | 4503599627370496
+		first_98 := (math.Float64bits(float64(probe.Visible(float64(a_6)))) >> 52) - 1013
+		v_99, v_100 := min(first_98/64, 16), first_98%64
+		v_101 := int(v_99)
 		probe.Bounds(v_101, 20)
-		v_102 := int(v_97 + 3)
+		v_102 := int(v_99 + 1)
 		probe.Bounds(v_102, 20)
-		v_103, v_104, v_105, v_106 := point0Table0[v_99], point0Table0[v_100], point0Table0[v_101], point0Table0[v_102]
-		v_107, v_108, v_109 := (v_103<<v_98)|(v_104>>(64-v_98)), (v_104<<v_98)|(v_105>>(64-v_98)), (v_105<<v_98)|(v_106>>(64-v_98))
-		v_110, v_111, v_112 := abi.MulHigh(mantissa_95, v_109), abi.MulHigh(mantissa_95, v_108), mantissa_95*v_108
-		v_113, v_114 := v_112+v_110, (((v_112>>1)+(v_110>>1))+(((v_112&1)+(v_110&1))>>1))>>63
-		top_115 := v_111 + ((mantissa_95 * v_107) + v_114)
-		a_116 := probe.Mul64(float64(int(top_115<<2)>>22), 2.2737367544323206e-13)
-		b_117 := probe.Mul64(float64(int(((top_115&1048575)<<22)|(v_113>>42))), 5.169878828456423e-26)
-		sum_118 := float64(a_116 + b_117)
-		v_119, v_120 := float64(float64(a_116-sum_118)+b_117), int(v_113&4398046511103)
-		fLo_121 := math.FMA(float64(v_120), 1.1754943508222875e-38, v_119)
-		product_122 := probe.Mul64(sum_118, 1.5707963267948966)
-		v_123 := -product_122
-		v_124 := math.FMA(sum_118, 1.5707963267948966, v_123)
-		r_94 = product_122
-		v_125 := math.FMA(sum_118, 6.123233995736766e-17, v_124)
-		lo_126 := math.FMA(fLo_121, 1.5707963267948966, v_125)
+		v_103 := int(v_99 + 2)
+		probe.Bounds(v_103, 20)
+		v_104 := int(v_99 + 3)
+		probe.Bounds(v_104, 20)
+		v_105, v_106, v_107, v_108 := point0Table0[v_101], point0Table0[v_102], point0Table0[v_103], point0Table0[v_104]
+		v_109, v_110, v_111 := (v_105<<v_100)|(v_106>>(64-v_100)), (v_106<<v_100)|(v_107>>(64-v_100)), (v_107<<v_100)|(v_108>>(64-v_100))
+		v_112, v_113, v_114 := abi.MulHigh(mantissa_97, v_111), abi.MulHigh(mantissa_97, v_110), mantissa_97*v_110
+		v_115, v_116 := v_114+v_112, (((v_114>>1)+(v_112>>1))+(((v_114&1)+(v_112&1))>>1))>>63
+		top_117 := v_113 + ((mantissa_97 * v_109) + v_116)
+		a_118 := probe.Mul64(float64(int(top_117<<2)>>22), 2.2737367544323206e-13)
+		b_119 := probe.Mul64(float64(int(((top_117&1048575)<<22)|(v_115>>42))), 5.169878828456423e-26)
+		sum_120 := float64(a_118 + b_119)
+		v_121, v_122 := float64(float64(a_118-sum_120)+b_119), int(v_115&4398046511103)
+		fLo_123 := math.FMA(float64(v_122), 1.1754943508222875e-38, v_121)
+		product_124 := probe.Mul64(sum_120, 1.5707963267948966)
+		v_125 := -product_124
+		v_126 := math.FMA(sum_120, 1.5707963267948966, v_125)
+		r_96 = product_124
+		v_127 := math.FMA(sum_120, 6.123233995736766e-17, v_126)
+		lo_128 := math.FMA(fLo_123, 1.5707963267948966, v_127)
 		if a_6 > 1.7976931348623157e+308 {
-			r_94 = math.Float64frombits(0x7ff8000000000000)
+			r_96 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_127, v_128 := (top_115+2305843009213693952)>>62, r_94
-		r_94 = v_128
-		v_129 := r_94
-		quadrant_90 = v_127
-		r_91 = v_129
-		lo_92 = lo_126
+		v_129, v_130 := (top_117+2305843009213693952)>>62, r_96
+		r_96 = v_130
+		v_131 := r_96
+		quadrant_92 = v_129
+		r_93 = v_131
+		lo_94 = lo_128
 	}
-	v_130, v_131, v_132 := quadrant_90, r_91, lo_92
-	quadrant_90 = v_130
-	r_91 = v_131
-	lo_92 = v_132
-	v_133, v_134, v_135 := quadrant_90, r_91, lo_92
-	v_136 := probe.Mul64(v_134, v_134)
-	v_137 := probe.Mul64(float64(-0.5), v_134)
-	lead_138 := math.FMA(v_137, v_134, 1)
-	v_139 := float64(1 - lead_138)
-	leadLo_140, p_141 := math.FMA(v_137, v_134, v_139), math.FMA(1.5896897017180092e-10, v_136, -2.5050760081720796e-08)
-	p_142 := math.FMA(p_141, v_136, 2.7557313706331277e-06)
-	p_143 := math.FMA(p_142, v_136, -0.000198412698298569)
-	p_144 := math.FMA(p_143, v_136, 0.00833333333332249)
-	p_145 := math.FMA(p_144, v_136, -0.16666666666666632)
-	v_146 := probe.Mul64(v_136, v_134)
-	v_147 := probe.Mul64(v_135, lead_138)
-	sin_148, p_149 := float64(v_134+math.FMA(v_146, p_145, v_147)), math.FMA(-1.135995606001168e-11, v_136, 2.087572971389482e-09)
-	p_150 := math.FMA(p_149, v_136, -2.755731440415536e-07)
-	p_151 := math.FMA(p_150, v_136, 2.4801587289681234e-05)
-	p_152 := math.FMA(p_151, v_136, -0.0013888888888874485)
-	p_153, v_154 := math.FMA(p_152, v_136, 0.0416666666666666), -v_134
-	v_155 := probe.Mul64(v_136, v_136)
-	v_156 := math.FMA(v_154, v_135, leadLo_140)
-	cos_157, result_158 := float64(lead_138+math.FMA(v_155, p_153, v_156)), sin_148
-	if !((v_133 & 1) == 0) {
-		result_158 = cos_157
+	v_132, v_133, v_134 := quadrant_92, r_93, lo_94
+	quadrant_92 = v_132
+	r_93 = v_133
+	lo_94 = v_134
+	v_135, v_136, v_137 := quadrant_92, r_93, lo_94
+	z_138 := probe.Mul64(v_136, v_136)
+	a_139 := probe.Mul64(float64(-0.5), v_136)
+	sum_140 := math.FMA(a_139, v_136, 1)
+	v_141 := float64(1 - sum_140)
+	v_142, p_143 := math.FMA(a_139, v_136, v_141), math.FMA(1.5896897017180092e-10, z_138, -2.5050760081720796e-08)
+	p_144 := math.FMA(p_143, z_138, 2.7557313706331277e-06)
+	p_145 := math.FMA(p_144, z_138, -0.000198412698298569)
+	p_146 := math.FMA(p_145, z_138, 0.00833333333332249)
+	p_147 := math.FMA(p_146, z_138, -0.16666666666666632)
+	v_148 := probe.Mul64(z_138, v_136)
+	v_149 := probe.Mul64(v_137, sum_140)
+	b_150 := math.FMA(v_148, p_147, v_149)
+	sum_151, p_152 := float64(v_136+b_150), math.FMA(-1.135995606001168e-11, z_138, 2.087572971389482e-09)
+	p_153 := math.FMA(p_152, z_138, -2.755731440415536e-07)
+	p_154 := math.FMA(p_153, z_138, 2.4801587289681234e-05)
+	p_155 := math.FMA(p_154, z_138, -0.0013888888888874485)
+	p_156, v_157 := math.FMA(p_155, z_138, 0.0416666666666666), -v_136
+	v_158 := probe.Mul64(z_138, z_138)
+	v_159 := math.FMA(v_157, v_137, v_142)
+	b_160 := math.FMA(v_158, p_156, v_159)
+	sum_161, result_162 := float64(sum_140+b_160), sum_151
+	if !((v_135 & 1) == 0) {
+		result_162 = sum_161
 	}
-	x_159, sign_160 := result_158, v_133<<62
-	v_161 := math.Float64bits(float64(probe.Visible(float64(x_159)))) ^ (sign_160 & 9223372036854775808)
-	v_162 := math.Float64frombits(v_161)
-	sign_163 := math.Float64bits(float64(probe.Visible(float64(p0))))
-	v_164 := math.Float64bits(float64(probe.Visible(float64(v_162)))) ^ (sign_163 & 9223372036854775808)
-	v_165 := math.Float64frombits(v_164)
-	v_166 := probe.Mul64(float64(3), v_89)
-	v_167 := probe.Mul64(float64(3), v_165)
-	x_168 := float64((-float64(probe.Mul64(float64(v_5-v_166), float64(v_5-v_166)) + probe.Mul64(float64(v_4-v_167), float64(v_4-v_167)))) / 2)
-	rounded_169 := math.FMA(x_168, 1.4426950408889634, 6.755399441055744e+15)
-	k_170 := float64(rounded_169 - 6.755399441055744e+15)
-	v_171 := math.FMA(k_170, -0.6931471805599453, x_168)
-	v_172 := probe.Mul64(k_170, -2.3190468138462996e-17)
-	sum_173 := float64(1 + v_171)
-	v_174, x_175 := float64(float64(1-sum_173)+v_171), float64(v_171+v_172)
-	v_176 := probe.Mul64(x_175, x_175)
-	p_177, q_178 := math.FMA(2.0922286729867726e-09, v_176, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_176, 2.7557243807524334e-06)
-	p_179, q_180 := math.FMA(p_177, v_176, 2.4801587350421668e-05), math.FMA(q_178, v_176, 0.00019841269886554223)
-	p_181, q_182 := math.FMA(p_179, v_176, 0.0013888888888872947), math.FMA(q_180, v_176, 0.008333333333321445)
-	p_183 := math.FMA(p_181, x_175, q_182)
-	p_184 := math.FMA(p_183, x_175, 0.041666666666666685)
-	p_185 := math.FMA(p_184, x_175, 0.16666666666666677)
-	p_186 := math.FMA(p_185, x_175, 0.5)
-	v_187 := math.FMA(v_176, p_186, v_172)
-	v_188 := float64(sum_173 + float64(v_174+v_187))
-	v_189 := math.Float64bits(float64(probe.Visible(float64(v_188)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_169)))) << 52)
-	v_190 := math.Float64frombits(v_189)
-	result_191 := v_190
-	if !(math.Abs(x_168) < 708) {
-		v_192 := x_168 > 710
-		if v_192 {
-			result_191 = math.Float64frombits(0x7ff0000000000000)
+	x_163, sign_164 := result_162, v_135<<62
+	v_165 := math.Float64bits(float64(probe.Visible(float64(x_163)))) ^ (sign_164 & 9223372036854775808)
+	v_166 := math.Float64frombits(v_165)
+	sign_167 := math.Float64bits(float64(probe.Visible(float64(p0))))
+	v_168 := math.Float64bits(float64(probe.Visible(float64(v_166)))) ^ (sign_167 & 9223372036854775808)
+	v_169 := math.Float64frombits(v_168)
+	v_170 := probe.Mul64(float64(3), v_91)
+	v_171 := probe.Mul64(float64(3), v_169)
+	x_172 := float64((-float64(probe.Mul64(float64(v_5-v_170), float64(v_5-v_170)) + probe.Mul64(float64(v_4-v_171), float64(v_4-v_171)))) / 2)
+	rounded_173 := math.FMA(x_172, 1.4426950408889634, 6.755399441055744e+15)
+	k_174 := float64(rounded_173 - 6.755399441055744e+15)
+	v_175 := math.FMA(k_174, -0.6931471805599453, x_172)
+	v_176 := probe.Mul64(k_174, -2.3190468138462996e-17)
+	sum_177 := float64(1 + v_175)
+	v_178, x_179 := float64(float64(1-sum_177)+v_175), float64(v_175+v_176)
+	v_180 := probe.Mul64(x_179, x_179)
+	p_181, q_182 := math.FMA(2.0922286729867726e-09, v_180, 2.7557250417710115e-07), math.FMA(2.510916953868484e-08, v_180, 2.7557243807524334e-06)
+	p_183, q_184 := math.FMA(p_181, v_180, 2.4801587350421668e-05), math.FMA(q_182, v_180, 0.00019841269886554223)
+	p_185, q_186 := math.FMA(p_183, v_180, 0.0013888888888872947), math.FMA(q_184, v_180, 0.008333333333321445)
+	p_187 := math.FMA(p_185, x_179, q_186)
+	p_188 := math.FMA(p_187, x_179, 0.041666666666666685)
+	p_189 := math.FMA(p_188, x_179, 0.16666666666666677)
+	p_190 := math.FMA(p_189, x_179, 0.5)
+	v_191 := math.FMA(v_180, p_190, v_176)
+	v_192 := float64(sum_177 + float64(v_178+v_191))
+	v_193 := math.Float64bits(float64(probe.Visible(float64(v_192)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_173)))) << 52)
+	v_194 := math.Float64frombits(v_193)
+	result_195 := v_194
+	if !(math.Abs(x_172) < 708) {
+		v_196 := x_172 > 710
+		if v_196 {
+			result_195 = math.Float64frombits(0x7ff0000000000000)
 		} else {
-			v_193 := x_168 > 0
-			if v_193 {
-				rounded_194 := float64(rounded_169 - 64)
-				v_195 := math.Float64bits(float64(probe.Visible(float64(v_188)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_194)))) << 52)
-				v_196 := math.Float64frombits(v_195)
-				result_191 = probe.Mul64(v_196, 1.8446744073709552e+19)
+			v_197 := x_172 > 0
+			if v_197 {
+				rounded_198 := float64(rounded_173 - 64)
+				v_199 := math.Float64bits(float64(probe.Visible(float64(v_192)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_198)))) << 52)
+				v_200 := math.Float64frombits(v_199)
+				result_195 = probe.Mul64(v_200, 1.8446744073709552e+19)
 			} else {
-				v_197 := x_168 < (-746)
-				if v_197 {
-					result_191 = 0
+				v_201 := x_172 < (-746)
+				if v_201 {
+					result_195 = 0
 				} else {
-					v_198 := x_168 < 0
-					if v_198 {
-						rounded_199 := float64(rounded_169 + 64)
-						v_200 := math.Float64bits(float64(probe.Visible(float64(v_188)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_199)))) << 52)
-						v_201 := math.Float64frombits(v_200)
-						result_191 = probe.Mul64(v_201, 5.421010862427522e-20)
+					v_202 := x_172 < 0
+					if v_202 {
+						rounded_203 := float64(rounded_173 + 64)
+						v_204 := math.Float64bits(float64(probe.Visible(float64(v_192)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_203)))) << 52)
+						v_205 := math.Float64frombits(v_204)
+						result_195 = probe.Mul64(v_205, 5.421010862427522e-20)
 					} else {
-						result_191 = x_168
+						result_195 = x_172
 					}
 				}
 			}
 		}
 	}
-	v_202 := result_191
-	height_203 := float64(v_202 / 1.772453850905516)
-	angle_204 := float64(float64(probe.Mul64(v_166, v_4)-probe.Mul64(v_167, v_5)) - p0)
-	a_205, quadrant_206, r_207, lo_208 := math.Abs(angle_204), uint64(0), float64(0), float64(0)
-	rounded_209 := math.FMA(a_205, 0.6366197723675814, 6.755399441055744e+15)
-	k_210 := float64(rounded_209 - 6.755399441055744e+15)
-	product_211 := probe.Mul64(k_210, -6.123233995736766e-17)
-	v_212 := -product_211
-	v_213, a_214 := math.FMA(k_210, -6.123233995736766e-17, v_212), math.FMA(k_210, -1.5707963267948966, a_205)
-	sum_215 := float64(a_214 + product_211)
-	v_216 := float64(float64(a_214-sum_215) + product_211)
-	r_207 = sum_215
-	lo_208 = v_216
-	v_217 := math.Float64bits(float64(probe.Visible(float64(rounded_209))))
-	v_218 := float64(lo_208 + math.FMA(k_210, 1.4973849048591698e-33, v_213))
-	quadrant_206 = v_217
-	lo_208 = v_218
-	if a_205 >= 4.294967296e+09 {
-		r_219 := float64(0)
-		mantissa_220 := (math.Float64bits(float64(probe.Visible(float64(a_205)))) & 4503599627370495) | 4503599627370496
-		first_221 := (math.Float64bits(float64(probe.Visible(float64(a_205)))) >> 52) - 1013
-		v_222, v_223 := min(first_221/64, 16), first_221%64
-		v_224 := int(v_222)
-		probe.Bounds(v_224, 20)
-		v_225 := int(v_222 + 1)
-		probe.Bounds(v_225, 20)
-		v_226 := int(v_222 + 2)
-		probe.Bounds(v_226, 20)
-		v_227 := int(v_222 + 3)
-		probe.Bounds(v_227, 20)
-		v_228, v_229, v_230, v_231 := point0Table0[v_224], point0Table0[v_225], point0Table0[v_226], point0Table0[v_227]
-		v_232, v_233, v_234 := (v_228<<v_223)|(v_229>>(64-v_223)), (v_229<<v_223)|(v_230>>(64-v_223)), (v_230<<v_223)|(v_231>>(64-v_223))
-		v_235, v_236, v_237 := abi.MulHigh(mantissa_220, v_234), abi.MulHigh(mantissa_220, v_233), mantissa_220*v_233
-		v_238, v_239 := v_237+v_235, (((v_237>>1)+(v_235>>1))+(((v_237&1)+(v_235&1))>>1))>>63
-		top_240 := v_236 + ((mantissa_220 * v_232) + v_239)
-		a_241 := probe.Mul64(float64(int(top_240<<2)>>22), 2.2737367544323206e-13)
-		b_242 := probe.Mul64(float64(int(((top_240&1048575)<<22)|(v_238>>42))), 5.169878828456423e-26)
-		sum_243 := float64(a_241 + b_242)
-		v_244, v_245 := float64(float64(a_241-sum_243)+b_242), int(v_238&4398046511103)
-		fLo_246 := math.FMA(float64(v_245), 1.1754943508222875e-38, v_244)
-		product_247 := probe.Mul64(sum_243, 1.5707963267948966)
-		v_248 := -product_247
-		v_249 := math.FMA(sum_243, 1.5707963267948966, v_248)
-		r_219 = product_247
-		v_250 := math.FMA(sum_243, 6.123233995736766e-17, v_249)
-		lo_251 := math.FMA(fLo_246, 1.5707963267948966, v_250)
-		if a_205 > 1.7976931348623157e+308 {
-			r_219 = math.Float64frombits(0x7ff8000000000000)
+	v_206 := result_195
+	height_207 := float64(v_206 / 1.772453850905516)
+	angle_208 := float64(float64(probe.Mul64(v_170, v_4)-probe.Mul64(v_171, v_5)) - p0)
+	a_209, quadrant_210, r_211, lo_212 := math.Abs(angle_208), uint64(0), float64(0), float64(0)
+	rounded_213 := math.FMA(a_209, 0.6366197723675814, 6.755399441055744e+15)
+	k_214 := float64(rounded_213 - 6.755399441055744e+15)
+	product_215 := probe.Mul64(k_214, -6.123233995736766e-17)
+	v_216 := -product_215
+	v_217, a_218 := math.FMA(k_214, -6.123233995736766e-17, v_216), math.FMA(k_214, -1.5707963267948966, a_209)
+	sum_219 := float64(a_218 + product_215)
+	v_220 := float64(float64(a_218-sum_219) + product_215)
+	r_211 = sum_219
+	lo_212 = v_220
+	v_221 := math.Float64bits(float64(probe.Visible(float64(rounded_213))))
+	v_222 := float64(lo_212 + math.FMA(k_214, 1.4973849048591698e-33, v_217))
+	quadrant_210 = v_221
+	lo_212 = v_222
+	if a_209 >= 4.294967296e+09 {
+		r_223 := float64(0)
+		mantissa_224 := (math.Float64bits(float64(probe.Visible(float64(a_209)))) & 4503599627370495) | 4503599627370496
+		first_225 := (math.Float64bits(float64(probe.Visible(float64(a_209)))) >> 52) - 1013
+		v_226, v_227 := min(first_225/64, 16), first_225%64
+		v_228 := int(v_226)
+		probe.Bounds(v_228, 20)
+		v_229 := int(v_226 + 1)
+		probe.Bounds(v_229, 20)
+		v_230 := int(v_226 + 2)
+		probe.Bounds(v_230, 20)
+		v_231 := int(v_226 + 3)
+		probe.Bounds(v_231, 20)
+		v_232, v_233, v_234, v_235 := point0Table0[v_228], point0Table0[v_229], point0Table0[v_230], point0Table0[v_231]
+		v_236, v_237, v_238 := (v_232<<v_227)|(v_233>>(64-v_227)), (v_233<<v_227)|(v_234>>(64-v_227)), (v_234<<v_227)|(v_235>>(64-v_227))
+		v_239, v_240, v_241 := abi.MulHigh(mantissa_224, v_238), abi.MulHigh(mantissa_224, v_237), mantissa_224*v_237
+		v_242, v_243 := v_241+v_239, (((v_241>>1)+(v_239>>1))+(((v_241&1)+(v_239&1))>>1))>>63
+		top_244 := v_240 + ((mantissa_224 * v_236) + v_243)
+		a_245 := probe.Mul64(float64(int(top_244<<2)>>22), 2.2737367544323206e-13)
+		b_246 := probe.Mul64(float64(int(((top_244&1048575)<<22)|(v_242>>42))), 5.169878828456423e-26)
+		sum_247 := float64(a_245 + b_246)
+		v_248, v_249 := float64(float64(a_245-sum_247)+b_246), int(v_242&4398046511103)
+		fLo_250 := math.FMA(float64(v_249), 1.1754943508222875e-38, v_248)
+		product_251 := probe.Mul64(sum_247, 1.5707963267948966)
+		v_252 := -product_251
+		v_253 := math.FMA(sum_247, 1.5707963267948966, v_252)
+		r_223 = product_251
+		v_254 := math.FMA(sum_247, 6.123233995736766e-17, v_253)
+		lo_255 := math.FMA(fLo_250, 1.5707963267948966, v_254)
+		if a_209 > 1.7976931348623157e+308 {
+			r_223 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_252, v_253 := (top_240+2305843009213693952)>>62, r_219
-		r_219 = v_253
-		v_254 := r_219
-		quadrant_206 = v_252
-		r_207 = v_254
-		lo_208 = lo_251
+		v_256, v_257 := (top_244+2305843009213693952)>>62, r_223
+		r_223 = v_257
+		v_258 := r_223
+		quadrant_210 = v_256
+		r_211 = v_258
+		lo_212 = lo_255
 	}
-	v_255, v_256, v_257 := quadrant_206, r_207, lo_208
-	quadrant_206 = v_255
-	r_207 = v_256
-	lo_208 = v_257
-	v_258, v_259, v_260 := quadrant_206, r_207, lo_208
-	quadrant_261 := v_258 + 1
-	v_262 := probe.Mul64(v_259, v_259)
-	v_263 := probe.Mul64(float64(-0.5), v_259)
-	lead_264 := math.FMA(v_263, v_259, 1)
-	v_265 := float64(1 - lead_264)
-	leadLo_266, p_267 := math.FMA(v_263, v_259, v_265), math.FMA(1.5896897017180092e-10, v_262, -2.5050760081720796e-08)
-	p_268 := math.FMA(p_267, v_262, 2.7557313706331277e-06)
-	p_269 := math.FMA(p_268, v_262, -0.000198412698298569)
-	p_270 := math.FMA(p_269, v_262, 0.00833333333332249)
-	p_271 := math.FMA(p_270, v_262, -0.16666666666666632)
-	v_272 := probe.Mul64(v_262, v_259)
-	v_273 := probe.Mul64(v_260, lead_264)
-	sin_274, p_275 := float64(v_259+math.FMA(v_272, p_271, v_273)), math.FMA(-1.135995606001168e-11, v_262, 2.087572971389482e-09)
-	p_276 := math.FMA(p_275, v_262, -2.755731440415536e-07)
-	p_277 := math.FMA(p_276, v_262, 2.4801587289681234e-05)
-	p_278 := math.FMA(p_277, v_262, -0.0013888888888874485)
-	p_279, v_280 := math.FMA(p_278, v_262, 0.0416666666666666), -v_259
-	v_281 := probe.Mul64(v_262, v_262)
-	v_282 := math.FMA(v_280, v_260, leadLo_266)
-	cos_283, result_284 := float64(lead_264+math.FMA(v_281, p_279, v_282)), sin_274
-	if !((quadrant_261 & 1) == 0) {
-		result_284 = cos_283
+	v_259, v_260, v_261 := quadrant_210, r_211, lo_212
+	quadrant_210 = v_259
+	r_211 = v_260
+	lo_212 = v_261
+	v_262, v_263, v_264 := quadrant_210, r_211, lo_212
+	quadrant_265 := v_262 + 1
+	z_266 := probe.Mul64(v_263, v_263)
+	a_267 := probe.Mul64(float64(-0.5), v_263)
+	sum_268 := math.FMA(a_267, v_263, 1)
+	v_269 := float64(1 - sum_268)
+	v_270, p_271 := math.FMA(a_267, v_263, v_269), math.FMA(1.5896897017180092e-10, z_266, -2.5050760081720796e-08)
+	p_272 := math.FMA(p_271, z_266, 2.7557313706331277e-06)
+	p_273 := math.FMA(p_272, z_266, -0.000198412698298569)
+	p_274 := math.FMA(p_273, z_266, 0.00833333333332249)
+	p_275 := math.FMA(p_274, z_266, -0.16666666666666632)
+	v_276 := probe.Mul64(z_266, v_263)
+	v_277 := probe.Mul64(v_264, sum_268)
+	b_278 := math.FMA(v_276, p_275, v_277)
+	sum_279, p_280 := float64(v_263+b_278), math.FMA(-1.135995606001168e-11, z_266, 2.087572971389482e-09)
+	p_281 := math.FMA(p_280, z_266, -2.755731440415536e-07)
+	p_282 := math.FMA(p_281, z_266, 2.4801587289681234e-05)
+	p_283 := math.FMA(p_282, z_266, -0.0013888888888874485)
+	p_284, v_285 := math.FMA(p_283, z_266, 0.0416666666666666), -v_263
+	v_286 := probe.Mul64(z_266, z_266)
+	v_287 := math.FMA(v_285, v_264, v_270)
+	b_288 := math.FMA(v_286, p_284, v_287)
+	sum_289, result_290 := float64(sum_268+b_288), sum_279
+	if !((quadrant_265 & 1) == 0) {
+		result_290 = sum_289
 	}
-	x_285, sign_286 := result_284, quadrant_261<<62
-	v_287 := math.Float64bits(float64(probe.Visible(float64(x_285)))) ^ (sign_286 & 9223372036854775808)
-	v_288, quadrant_289, r_290, lo_291 := math.Float64frombits(v_287), uint64(0), float64(0), float64(0)
-	r_290 = sum_215
-	lo_291 = v_216
-	v_292 := float64(lo_291 + math.FMA(k_210, 1.4973849048591698e-33, v_213))
-	quadrant_289 = v_217
-	lo_291 = v_292
-	if a_205 >= 4.294967296e+09 {
-		r_293 := float64(0)
-		mantissa_294 := (math.Float64bits(float64(probe.Visible(float64(a_205)))) & 4503599627370495) | 4503599627370496
-		first_295 := (math.Float64bits(float64(probe.Visible(float64(a_205)))) >> 52) - 1013
-		v_296, v_297 := min(first_295/64, 16), first_295%64
-		v_298 := int(v_296)
-		probe.Bounds(v_298, 20)
-		v_299 := int(v_296 + 1)
-		probe.Bounds(v_299, 20)
-		v_300 := int(v_296 + 2)
-		probe.Bounds(v_300, 20)
-		v_301 := int(v_296 + 3)
-		probe.Bounds(v_301, 20)
-		v_302, v_303, v_304, v_305 := point0Table0[v_298], point0Table0[v_299], point0Table0[v_300], point0Table0[v_301]
-		v_306, v_307, v_308 := (v_302<<v_297)|(v_303>>(64-v_297)), (v_303<<v_297)|(v_304>>(64-v_297)), (v_304<<v_297)|(v_305>>(64-v_297))
-		v_309, v_310, v_311 := abi.MulHigh(mantissa_294, v_308), abi.MulHigh(mantissa_294, v_307), mantissa_294*v_307
-		v_312, v_313 := v_311+v_309, (((v_311>>1)+(v_309>>1))+(((v_311&1)+(v_309&1))>>1))>>63
-		top_314 := v_310 + ((mantissa_294 * v_306) + v_313)
-		a_315 := probe.Mul64(float64(int(top_314<<2)>>22), 2.2737367544323206e-13)
-		b_316 := probe.Mul64(float64(int(((top_314&1048575)<<22)|(v_312>>42))), 5.169878828456423e-26)
-		sum_317 := float64(a_315 + b_316)
-		v_318, v_319 := float64(float64(a_315-sum_317)+b_316), int(v_312&4398046511103)
-		fLo_320 := math.FMA(float64(v_319), 1.1754943508222875e-38, v_318)
-		product_321 := probe.Mul64(sum_317, 1.5707963267948966)
-		v_322 := -product_321
-		v_323 := math.FMA(sum_317, 1.5707963267948966, v_322)
-		r_293 = product_321
-		v_324 := math.FMA(sum_317, 6.123233995736766e-17, v_323)
-		lo_325 := math.FMA(fLo_320, 1.5707963267948966, v_324)
-		if a_205 > 1.7976931348623157e+308 {
-			r_293 = math.Float64frombits(0x7ff8000000000000)
+	x_291, sign_292 := result_290, quadrant_265<<62
+	v_293 := math.Float64bits(float64(probe.Visible(float64(x_291)))) ^ (sign_292 & 9223372036854775808)
+	v_294, quadrant_295, r_296, lo_297 := math.Float64frombits(v_293), uint64(0), float64(0), float64(0)
+	r_296 = sum_219
+	lo_297 = v_220
+	v_298 := float64(lo_297 + math.FMA(k_214, 1.4973849048591698e-33, v_217))
+	quadrant_295 = v_221
+	lo_297 = v_298
+	if a_209 >= 4.294967296e+09 {
+		r_299 := float64(0)
+		mantissa_300 := (math.Float64bits(float64(probe.Visible(float64(a_209)))) & 4503599627370495) | 4503599627370496
+		first_301 := (math.Float64bits(float64(probe.Visible(float64(a_209)))) >> 52) - 1013
+		v_302, v_303 := min(first_301/64, 16), first_301%64
+		v_304 := int(v_302)
+		probe.Bounds(v_304, 20)
+		v_305 := int(v_302 + 1)
+		probe.Bounds(v_305, 20)
+		v_306 := int(v_302 + 2)
+		probe.Bounds(v_306, 20)
+		v_307 := int(v_302 + 3)
+		probe.Bounds(v_307, 20)
+		v_308, v_309, v_310, v_311 := point0Table0[v_304], point0Table0[v_305], point0Table0[v_306], point0Table0[v_307]
+		v_312, v_313, v_314 := (v_308<<v_303)|(v_309>>(64-v_303)), (v_309<<v_303)|(v_310>>(64-v_303)), (v_310<<v_303)|(v_311>>(64-v_303))
+		v_315, v_316, v_317 := abi.MulHigh(mantissa_300, v_314), abi.MulHigh(mantissa_300, v_313), mantissa_300*v_313
+		v_318, v_319 := v_317+v_315, (((v_317>>1)+(v_315>>1))+(((v_317&1)+(v_315&1))>>1))>>63
+		top_320 := v_316 + ((mantissa_300 * v_312) + v_319)
+		a_321 := probe.Mul64(float64(int(top_320<<2)>>22), 2.2737367544323206e-13)
+		b_322 := probe.Mul64(float64(int(((top_320&1048575)<<22)|(v_318>>42))), 5.169878828456423e-26)
+		sum_323 := float64(a_321 + b_322)
+		v_324, v_325 := float64(float64(a_321-sum_323)+b_322), int(v_318&4398046511103)
+		fLo_326 := math.FMA(float64(v_325), 1.1754943508222875e-38, v_324)
+		product_327 := probe.Mul64(sum_323, 1.5707963267948966)
+		v_328 := -product_327
+		v_329 := math.FMA(sum_323, 1.5707963267948966, v_328)
+		r_299 = product_327
+		v_330 := math.FMA(sum_323, 6.123233995736766e-17, v_329)
+		lo_331 := math.FMA(fLo_326, 1.5707963267948966, v_330)
+		if a_209 > 1.7976931348623157e+308 {
+			r_299 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_326, v_327 := (top_314+2305843009213693952)>>62, r_293
-		r_293 = v_327
-		v_328 := r_293
-		quadrant_289 = v_326
-		r_290 = v_328
-		lo_291 = lo_325
+		v_332, v_333 := (top_320+2305843009213693952)>>62, r_299
+		r_299 = v_333
+		v_334 := r_299
+		quadrant_295 = v_332
+		r_296 = v_334
+		lo_297 = lo_331
 	}
-	v_329, v_330, v_331 := quadrant_289, r_290, lo_291
-	quadrant_289 = v_329
-	r_290 = v_330
-	lo_291 = v_331
-	v_332, v_333, v_334 := quadrant_289, r_290, lo_291
-	v_335 := probe.Mul64(v_333, v_333)
-	v_336 := probe.Mul64(float64(-0.5), v_333)
-	lead_337 := math.FMA(v_336, v_333, 1)
-	v_338 := float64(1 - lead_337)
-	leadLo_339, p_340 := math.FMA(v_336, v_333, v_338), math.FMA(1.5896897017180092e-10, v_335, -2.5050760081720796e-08)
-	p_341 := math.FMA(p_340, v_335, 2.7557313706331277e-06)
-	p_342 := math.FMA(p_341, v_335, -0.000198412698298569)
-	p_343 := math.FMA(p_342, v_335, 0.00833333333332249)
-	p_344 := math.FMA(p_343, v_335, -0.16666666666666632)
-	v_345 := probe.Mul64(v_335, v_333)
-	v_346 := probe.Mul64(v_334, lead_337)
-	sin_347, p_348 := float64(v_333+math.FMA(v_345, p_344, v_346)), math.FMA(-1.135995606001168e-11, v_335, 2.087572971389482e-09)
-	p_349 := math.FMA(p_348, v_335, -2.755731440415536e-07)
-	p_350 := math.FMA(p_349, v_335, 2.4801587289681234e-05)
-	p_351 := math.FMA(p_350, v_335, -0.0013888888888874485)
-	p_352, v_353 := math.FMA(p_351, v_335, 0.0416666666666666), -v_333
-	v_354 := probe.Mul64(v_335, v_335)
-	v_355 := math.FMA(v_353, v_334, leadLo_339)
-	cos_356, result_357 := float64(lead_337+math.FMA(v_354, p_352, v_355)), sin_347
-	if !((v_332 & 1) == 0) {
-		result_357 = cos_356
+	v_335, v_336, v_337 := quadrant_295, r_296, lo_297
+	quadrant_295 = v_335
+	r_296 = v_336
+	lo_297 = v_337
+	v_338, v_339, v_340 := quadrant_295, r_296, lo_297
+	z_341 := probe.Mul64(v_339, v_339)
+	a_342 := probe.Mul64(float64(-0.5), v_339)
+	sum_343 := math.FMA(a_342, v_339, 1)
+	v_344 := float64(1 - sum_343)
+	v_345, p_346 := math.FMA(a_342, v_339, v_344), math.FMA(1.5896897017180092e-10, z_341, -2.5050760081720796e-08)
+	p_347 := math.FMA(p_346, z_341, 2.7557313706331277e-06)
+	p_348 := math.FMA(p_347, z_341, -0.000198412698298569)
+	p_349 := math.FMA(p_348, z_341, 0.00833333333332249)
+	p_350 := math.FMA(p_349, z_341, -0.16666666666666632)
+	v_351 := probe.Mul64(z_341, v_339)
+	v_352 := probe.Mul64(v_340, sum_343)
+	b_353 := math.FMA(v_351, p_350, v_352)
+	sum_354, p_355 := float64(v_339+b_353), math.FMA(-1.135995606001168e-11, z_341, 2.087572971389482e-09)
+	p_356 := math.FMA(p_355, z_341, -2.755731440415536e-07)
+	p_357 := math.FMA(p_356, z_341, 2.4801587289681234e-05)
+	p_358 := math.FMA(p_357, z_341, -0.0013888888888874485)
+	p_359, v_360 := math.FMA(p_358, z_341, 0.0416666666666666), -v_339
+	v_361 := probe.Mul64(z_341, z_341)
+	v_362 := math.FMA(v_360, v_340, v_345)
+	b_363 := math.FMA(v_361, p_359, v_362)
+	sum_364, result_365 := float64(sum_343+b_363), sum_354
+	if !((v_338 & 1) == 0) {
+		result_365 = sum_364
 	}
-	x_358, sign_359 := result_357, v_332<<62
-	v_360 := math.Float64bits(float64(probe.Visible(float64(x_358)))) ^ (sign_359 & 9223372036854775808)
-	v_361 := math.Float64frombits(v_360)
-	sign_362 := math.Float64bits(float64(probe.Visible(float64(angle_204))))
-	v_363 := math.Float64bits(float64(probe.Visible(float64(v_361)))) ^ (sign_362 & 9223372036854775808)
-	v_364 := math.Float64frombits(v_363)
-	v_365 := float64(probe.Mul64(height_203, v_288) - probe.Mul64(float64(0), v_364))
-	v_366 := float64(probe.Mul64(height_203, v_364) + probe.Mul64(float64(0), v_288))
-	v_367, v_368 := float64(v_0-v_365), float64(v_1-v_366)
-	v_369, v_370 := math.Abs(v_367), math.Abs(v_368)
-	v_371, v_372 := max(v_369, v_370), min(v_369, v_370)
-	ratio_373 := float64(v_372 / v_371)
-	v_374 := float64(1 + probe.Mul64(ratio_373, ratio_373))
-	length_375 := probe.Mul64(v_371, math.Sqrt(v_374))
-	if v_371 == 0 {
-		length_375 = 0
+	x_366, sign_367 := result_365, v_338<<62
+	v_368 := math.Float64bits(float64(probe.Visible(float64(x_366)))) ^ (sign_367 & 9223372036854775808)
+	v_369 := math.Float64frombits(v_368)
+	sign_370 := math.Float64bits(float64(probe.Visible(float64(angle_208))))
+	v_371 := math.Float64bits(float64(probe.Visible(float64(v_369)))) ^ (sign_370 & 9223372036854775808)
+	v_372 := math.Float64frombits(v_371)
+	v_373 := float64(probe.Mul64(height_207, v_294) - probe.Mul64(float64(0), v_372))
+	v_374 := float64(probe.Mul64(height_207, v_372) + probe.Mul64(float64(0), v_294))
+	v_375, v_376 := float64(v_0-v_373), float64(v_1-v_374)
+	v_377, v_378 := math.Abs(v_375), math.Abs(v_376)
+	v_379, v_380 := max(v_377, v_378), min(v_377, v_378)
+	ratio_381 := float64(v_380 / v_379)
+	v_382 := float64(1 + probe.Mul64(ratio_381, ratio_381))
+	length_383 := probe.Mul64(v_379, math.Sqrt(v_382))
+	if v_379 == 0 {
+		length_383 = 0
 	}
-	v_376 := v_369 > 1.7976931348623157e+308
-	ok_377 := v_376
-	if !ok_377 {
-		v_378 := v_369 < (-1.7976931348623157e+308)
-		ok_377 = v_378
+	v_384 := v_377 > 1.7976931348623157e+308
+	ok_385 := v_384
+	if !ok_385 {
+		v_386 := v_377 < (-1.7976931348623157e+308)
+		ok_385 = v_386
 	}
-	v_379 := ok_377
-	ok_380 := v_379
-	if !ok_380 {
-		v_381 := v_370 > 1.7976931348623157e+308
-		ok_382 := v_381
-		if !ok_382 {
-			v_383 := v_370 < (-1.7976931348623157e+308)
-			ok_382 = v_383
+	v_387 := ok_385
+	ok_388 := v_387
+	if !ok_388 {
+		v_389 := v_378 > 1.7976931348623157e+308
+		ok_390 := v_389
+		if !ok_390 {
+			v_391 := v_378 < (-1.7976931348623157e+308)
+			ok_390 = v_391
 		}
-		v_384 := ok_382
-		ok_380 = v_384
+		v_392 := ok_390
+		ok_388 = v_392
 	}
-	v_385 := ok_380
-	if v_385 {
-		length_375 = math.Float64frombits(0x7ff0000000000000)
+	v_393 := ok_388
+	if v_393 {
+		length_383 = math.Float64frombits(0x7ff0000000000000)
 	}
-	v_386 := length_375
-	v_387 := float64(probe.Mul64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 20), 20) / float64(len1x0*len1x0))
-	result_388, result_389 := v_386, v_387
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_388))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_389))
+	v_394 := length_383
+	v_395 := float64(probe.Mul64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 20), 20) / float64(len1x0*len1x0))
+	result_396, result_397 := v_394, v_395
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_396))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_397))
 }
 
 var point0Table0 = [...]uint64{

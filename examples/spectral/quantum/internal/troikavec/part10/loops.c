@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_88bb01646cffb22d_32[3] = {0}, *const troika_88bb01646cffb22d_64[3] = {0};
+void *const troika_22dc3b916a240aed_32[3] = {0}, *const troika_22dc3b916a240aed_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -506,53 +506,54 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 		v18_r = v52; tk_f64 v53 = v18_r; v5_quadrant = v51; v6_r = v53; v7_lo = v50_lo;
 	}
 	tk_u64 v54 = v5_quadrant; tk_f64 v55 = v6_r; tk_f64 v56 = v7_lo; v5_quadrant = v54; v6_r = v55; v7_lo = v56; tk_u64 v57 = v5_quadrant; tk_f64 v58 = v6_r; tk_f64 v59 = v7_lo;
-	tk_u64 v60_quadrant = tk_add_u64(v57, (tk_u64)0x1u); tk_f64 v61 = tk_mul_f64(v58, v58); tk_f64 v62 = tk_mul_f64((-0x1p-01), v58); tk_f64 v63_lead = tk_fma_f64(v62, v58, 0x1p+00);
-	tk_f64 v64 = (0x1p+00 - v63_lead); tk_f64 v65_leadLo = tk_fma_f64(v62, v58, v64); tk_f64 v66_p = tk_fma_f64(0x1.5d939308d73bfp-33, v61, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v67_p = tk_fma_f64(v66_p, v61, 0x1.71de357af5513p-19); tk_f64 v68_p = tk_fma_f64(v67_p, v61, (-0x1.a01a019c16052p-13)); tk_f64 v69_p = tk_fma_f64(v68_p, v61, 0x1.111111110f8a6p-07);
-	tk_f64 v70_p = tk_fma_f64(v69_p, v61, (-0x1.5555555555549p-03)); tk_f64 v71 = tk_mul_f64(v61, v58); tk_f64 v72 = tk_mul_f64(v59, v63_lead); tk_f64 v73_sin = (v58 + tk_fma_f64(v71, v70_p, v72));
-	tk_f64 v74_p = tk_fma_f64((-0x1.8fb1634415796p-37), v61, 0x1.1ee9f1b64d491p-29); tk_f64 v75_p = tk_fma_f64(v74_p, v61, (-0x1.27e4f81346826p-22));
-	tk_f64 v76_p = tk_fma_f64(v75_p, v61, 0x1.a01a019cc0157p-16); tk_f64 v77_p = tk_fma_f64(v76_p, v61, (-0x1.6c16c16c15224p-10)); tk_f64 v78_p = tk_fma_f64(v77_p, v61, 0x1.555555555554cp-05);
-	tk_f64 v79 = tk_neg_f64(v58); tk_f64 v80 = tk_mul_f64(v61, v61); tk_f64 v81 = tk_fma_f64(v79, v59, v65_leadLo); tk_f64 v82_cos = (v63_lead + tk_fma_f64(v80, v78_p, v81)); tk_f64 v83_result = v73_sin;
-	if (!((tk_u64)(v60_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) { v83_result = v82_cos; } tk_f64 v84_x = v83_result; tk_u64 v85_sign = tk_shl_u64(v60_quadrant, (tk_u64)0x3eu);
-	tk_u64 v86 = (tk_u64)(tk_bits_f64(v84_x) ^ (tk_u64)(v85_sign & (tk_u64)0x8000000000000000u)); tk_f64 v87 = tk_frombits_f64(v86); tk_u64 v88_quadrant = (tk_u64)0x0u; tk_f64 v89_r = 0x0p+00;
-	tk_f64 v90_lo = 0x0p+00; v89_r = v14_sum; v90_lo = v15; tk_f64 v91 = (v90_lo + tk_fma_f64(v9_k, 0x1.f1976b7ed8fbcp-110, v12)); v88_quadrant = v16; v90_lo = v91;
+	tk_u64 v60_quadrant = tk_add_u64(v57, (tk_u64)0x1u); tk_f64 v61_z = tk_mul_f64(v58, v58); tk_f64 v62_a = tk_mul_f64((-0x1p-01), v58); tk_f64 v63_sum = tk_fma_f64(v62_a, v58, 0x1p+00);
+	tk_f64 v64 = (0x1p+00 - v63_sum); tk_f64 v65 = tk_fma_f64(v62_a, v58, v64); tk_f64 v66_p = tk_fma_f64(0x1.5d939308d73bfp-33, v61_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v67_p = tk_fma_f64(v66_p, v61_z, 0x1.71de357af5513p-19); tk_f64 v68_p = tk_fma_f64(v67_p, v61_z, (-0x1.a01a019c16052p-13)); tk_f64 v69_p = tk_fma_f64(v68_p, v61_z, 0x1.111111110f8a6p-07);
+	tk_f64 v70_p = tk_fma_f64(v69_p, v61_z, (-0x1.5555555555549p-03)); tk_f64 v71 = tk_mul_f64(v61_z, v58); tk_f64 v72 = tk_mul_f64(v59, v63_sum); tk_f64 v73_b = tk_fma_f64(v71, v70_p, v72);
+	tk_f64 v74_sum = (v58 + v73_b); tk_f64 v75_p = tk_fma_f64((-0x1.8fb1634415796p-37), v61_z, 0x1.1ee9f1b64d491p-29); tk_f64 v76_p = tk_fma_f64(v75_p, v61_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v77_p = tk_fma_f64(v76_p, v61_z, 0x1.a01a019cc0157p-16); tk_f64 v78_p = tk_fma_f64(v77_p, v61_z, (-0x1.6c16c16c15224p-10)); tk_f64 v79_p = tk_fma_f64(v78_p, v61_z, 0x1.555555555554cp-05);
+	tk_f64 v80 = tk_neg_f64(v58); tk_f64 v81 = tk_mul_f64(v61_z, v61_z); tk_f64 v82 = tk_fma_f64(v80, v59, v65); tk_f64 v83_b = tk_fma_f64(v81, v79_p, v82); tk_f64 v84_sum = (v63_sum + v83_b);
+	tk_f64 v85_result = v74_sum; if (!((tk_u64)(v60_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) { v85_result = v84_sum; } tk_f64 v86_x = v85_result;
+	tk_u64 v87_sign = tk_shl_u64(v60_quadrant, (tk_u64)0x3eu); tk_u64 v88 = (tk_u64)(tk_bits_f64(v86_x) ^ (tk_u64)(v87_sign & (tk_u64)0x8000000000000000u)); tk_f64 v89 = tk_frombits_f64(v88);
+	tk_u64 v90_quadrant = (tk_u64)0x0u; tk_f64 v91_r = 0x0p+00; tk_f64 v92_lo = 0x0p+00; v91_r = v14_sum; v92_lo = v15; tk_f64 v93 = (v92_lo + tk_fma_f64(v9_k, 0x1.f1976b7ed8fbcp-110, v12));
+	v90_quadrant = v16; v92_lo = v93;
 	if (v4_a >= 0x1p+32) {
-		tk_f64 v92_r = 0x0p+00; tk_u64 v93_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v4_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v94_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v4_a), (tk_u64)0x34u), (tk_u64)0x3f5u); tk_u64 v95 = tk_min_u64(tk_div_u64(v94_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v96 = tk_rem_u64(v94_first, (tk_u64)0x40u); tk_i64 v97 = (tk_i64)v95; tk_i64 v98 = (tk_i64)tk_add_u64(v95, (tk_u64)0x1u); tk_i64 v99 = (tk_i64)tk_add_u64(v95, (tk_u64)0x2u);
-		tk_i64 v100 = (tk_i64)tk_add_u64(v95, (tk_u64)0x3u); tk_u64 v101 = (tk_u64)TK_NAME(table_0)[v97]; tk_u64 v102 = (tk_u64)TK_NAME(table_0)[v98]; tk_u64 v103 = (tk_u64)TK_NAME(table_0)[v99];
-		tk_u64 v104 = (tk_u64)TK_NAME(table_0)[v100]; tk_u64 v105 = (tk_u64)(tk_shl_u64(v101, v96) | tk_shr_u64(v102, tk_sub_u64((tk_u64)0x40u, v96)));
-		tk_u64 v106 = (tk_u64)(tk_shl_u64(v102, v96) | tk_shr_u64(v103, tk_sub_u64((tk_u64)0x40u, v96))); tk_u64 v107 = (tk_u64)(tk_shl_u64(v103, v96) | tk_shr_u64(v104, tk_sub_u64((tk_u64)0x40u, v96)));
-		tk_u64 v108 = tk_mulhi_u64(v93_mantissa, v107); tk_u64 v109 = tk_mulhi_u64(v93_mantissa, v106); tk_u64 v110 = tk_mul_u64(v93_mantissa, v106); tk_u64 v111 = tk_add_u64(v110, v108);
-		tk_u64 v112 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v110, (tk_u64)0x1u), tk_shr_u64(v108, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v110 & (tk_u64)0x1u), (tk_u64)(v108 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v113_top = tk_add_u64(v109, tk_add_u64(tk_mul_u64(v93_mantissa, v105), v112));
-		tk_f64 v114_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v113_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v115_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v113_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v111, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v116_sum = (v114_a + v115_b); tk_f64 v117 = ((v114_a - v116_sum) + v115_b); tk_i64 v118 = (tk_i64)(tk_u64)(v111 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v119_fLo = tk_fma_f64((tk_f64)v118, 0x1p-126, v117); tk_f64 v120_product = tk_mul_f64(v116_sum, 0x1.921fb54442d18p+00); tk_f64 v121 = tk_neg_f64(v120_product);
-		tk_f64 v122 = tk_fma_f64(v116_sum, 0x1.921fb54442d18p+00, v121); v92_r = v120_product; tk_f64 v123 = tk_fma_f64(v116_sum, 0x1.1a62633145c07p-54, v122);
-		tk_f64 v124_lo = tk_fma_f64(v119_fLo, 0x1.921fb54442d18p+00, v123); if (v4_a > 0x1.fffffffffffffp+1023) { v92_r = tk_frombits_f64(0x7ff8000000000000u); }
-		tk_u64 v125 = tk_shr_u64(tk_add_u64(v113_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu); tk_f64 v126 = v92_r; v92_r = v126; tk_f64 v127 = v92_r; v88_quadrant = v125; v89_r = v127;
-		v90_lo = v124_lo;
+		tk_f64 v94_r = 0x0p+00; tk_u64 v95_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v4_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v96_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v4_a), (tk_u64)0x34u), (tk_u64)0x3f5u); tk_u64 v97 = tk_min_u64(tk_div_u64(v96_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v98 = tk_rem_u64(v96_first, (tk_u64)0x40u); tk_i64 v99 = (tk_i64)v97; tk_i64 v100 = (tk_i64)tk_add_u64(v97, (tk_u64)0x1u); tk_i64 v101 = (tk_i64)tk_add_u64(v97, (tk_u64)0x2u);
+		tk_i64 v102 = (tk_i64)tk_add_u64(v97, (tk_u64)0x3u); tk_u64 v103 = (tk_u64)TK_NAME(table_0)[v99]; tk_u64 v104 = (tk_u64)TK_NAME(table_0)[v100]; tk_u64 v105 = (tk_u64)TK_NAME(table_0)[v101];
+		tk_u64 v106 = (tk_u64)TK_NAME(table_0)[v102]; tk_u64 v107 = (tk_u64)(tk_shl_u64(v103, v98) | tk_shr_u64(v104, tk_sub_u64((tk_u64)0x40u, v98)));
+		tk_u64 v108 = (tk_u64)(tk_shl_u64(v104, v98) | tk_shr_u64(v105, tk_sub_u64((tk_u64)0x40u, v98))); tk_u64 v109 = (tk_u64)(tk_shl_u64(v105, v98) | tk_shr_u64(v106, tk_sub_u64((tk_u64)0x40u, v98)));
+		tk_u64 v110 = tk_mulhi_u64(v95_mantissa, v109); tk_u64 v111 = tk_mulhi_u64(v95_mantissa, v108); tk_u64 v112 = tk_mul_u64(v95_mantissa, v108); tk_u64 v113 = tk_add_u64(v112, v110);
+		tk_u64 v114 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v112, (tk_u64)0x1u), tk_shr_u64(v110, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v112 & (tk_u64)0x1u), (tk_u64)(v110 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v115_top = tk_add_u64(v111, tk_add_u64(tk_mul_u64(v95_mantissa, v107), v114));
+		tk_f64 v116_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v115_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v117_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v115_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v113, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v118_sum = (v116_a + v117_b); tk_f64 v119 = ((v116_a - v118_sum) + v117_b); tk_i64 v120 = (tk_i64)(tk_u64)(v113 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v121_fLo = tk_fma_f64((tk_f64)v120, 0x1p-126, v119); tk_f64 v122_product = tk_mul_f64(v118_sum, 0x1.921fb54442d18p+00); tk_f64 v123 = tk_neg_f64(v122_product);
+		tk_f64 v124 = tk_fma_f64(v118_sum, 0x1.921fb54442d18p+00, v123); v94_r = v122_product; tk_f64 v125 = tk_fma_f64(v118_sum, 0x1.1a62633145c07p-54, v124);
+		tk_f64 v126_lo = tk_fma_f64(v121_fLo, 0x1.921fb54442d18p+00, v125); if (v4_a > 0x1.fffffffffffffp+1023) { v94_r = tk_frombits_f64(0x7ff8000000000000u); }
+		tk_u64 v127 = tk_shr_u64(tk_add_u64(v115_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu); tk_f64 v128 = v94_r; v94_r = v128; tk_f64 v129 = v94_r; v90_quadrant = v127; v91_r = v129;
+		v92_lo = v126_lo;
 	}
-	tk_u64 v128 = v88_quadrant; tk_f64 v129 = v89_r; tk_f64 v130 = v90_lo; v88_quadrant = v128; v89_r = v129; v90_lo = v130; tk_u64 v131 = v88_quadrant; tk_f64 v132 = v89_r; tk_f64 v133 = v90_lo;
-	tk_f64 v134 = tk_mul_f64(v132, v132); tk_f64 v135 = tk_mul_f64((-0x1p-01), v132); tk_f64 v136_lead = tk_fma_f64(v135, v132, 0x1p+00); tk_f64 v137 = (0x1p+00 - v136_lead);
-	tk_f64 v138_leadLo = tk_fma_f64(v135, v132, v137); tk_f64 v139_p = tk_fma_f64(0x1.5d939308d73bfp-33, v134, (-0x1.ae5e68713d9c9p-26)); tk_f64 v140_p = tk_fma_f64(v139_p, v134, 0x1.71de357af5513p-19);
-	tk_f64 v141_p = tk_fma_f64(v140_p, v134, (-0x1.a01a019c16052p-13)); tk_f64 v142_p = tk_fma_f64(v141_p, v134, 0x1.111111110f8a6p-07);
-	tk_f64 v143_p = tk_fma_f64(v142_p, v134, (-0x1.5555555555549p-03)); tk_f64 v144 = tk_mul_f64(v134, v132); tk_f64 v145 = tk_mul_f64(v133, v136_lead);
-	tk_f64 v146_sin = (v132 + tk_fma_f64(v144, v143_p, v145)); tk_f64 v147_p = tk_fma_f64((-0x1.8fb1634415796p-37), v134, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v148_p = tk_fma_f64(v147_p, v134, (-0x1.27e4f81346826p-22)); tk_f64 v149_p = tk_fma_f64(v148_p, v134, 0x1.a01a019cc0157p-16);
-	tk_f64 v150_p = tk_fma_f64(v149_p, v134, (-0x1.6c16c16c15224p-10)); tk_f64 v151_p = tk_fma_f64(v150_p, v134, 0x1.555555555554cp-05); tk_f64 v152 = tk_neg_f64(v132);
-	tk_f64 v153 = tk_mul_f64(v134, v134); tk_f64 v154 = tk_fma_f64(v152, v133, v138_leadLo); tk_f64 v155_cos = (v136_lead + tk_fma_f64(v153, v151_p, v154)); tk_f64 v156_result = v146_sin;
-	if (!((tk_u64)(v131 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v156_result = v155_cos; } tk_f64 v157_x = v156_result; tk_u64 v158_sign = tk_shl_u64(v131, (tk_u64)0x3eu);
-	tk_u64 v159 = (tk_u64)(tk_bits_f64(v157_x) ^ (tk_u64)(v158_sign & (tk_u64)0x8000000000000000u)); tk_f64 v160 = tk_frombits_f64(v159); tk_u64 v161_sign = tk_bits_f64(v3_angle);
-	tk_u64 v162 = (tk_u64)(tk_bits_f64(v160) ^ (tk_u64)(v161_sign & (tk_u64)0x8000000000000000u)); tk_f64 v163 = tk_frombits_f64(v162); TK_AT_0(i0).as_f64[0] = v87; TK_AT_0(i0).as_f64[1] = v163;
-	tk_f64 v164_z = TK_AT_0(i0).as_f64[0]; tk_f64 v165_z = TK_AT_0(i0).as_f64[1]; tk_f64 v166 = tk_neg_f64(v165_z); TK_AT_1(i0).as_f64[0] = v164_z; TK_AT_1(i0).as_f64[1] = v166;
+	tk_u64 v130 = v90_quadrant; tk_f64 v131 = v91_r; tk_f64 v132 = v92_lo; v90_quadrant = v130; v91_r = v131; v92_lo = v132; tk_u64 v133 = v90_quadrant; tk_f64 v134 = v91_r; tk_f64 v135 = v92_lo;
+	tk_f64 v136_z = tk_mul_f64(v134, v134); tk_f64 v137_a = tk_mul_f64((-0x1p-01), v134); tk_f64 v138_sum = tk_fma_f64(v137_a, v134, 0x1p+00); tk_f64 v139 = (0x1p+00 - v138_sum);
+	tk_f64 v140 = tk_fma_f64(v137_a, v134, v139); tk_f64 v141_p = tk_fma_f64(0x1.5d939308d73bfp-33, v136_z, (-0x1.ae5e68713d9c9p-26)); tk_f64 v142_p = tk_fma_f64(v141_p, v136_z, 0x1.71de357af5513p-19);
+	tk_f64 v143_p = tk_fma_f64(v142_p, v136_z, (-0x1.a01a019c16052p-13)); tk_f64 v144_p = tk_fma_f64(v143_p, v136_z, 0x1.111111110f8a6p-07);
+	tk_f64 v145_p = tk_fma_f64(v144_p, v136_z, (-0x1.5555555555549p-03)); tk_f64 v146 = tk_mul_f64(v136_z, v134); tk_f64 v147 = tk_mul_f64(v135, v138_sum); tk_f64 v148_b = tk_fma_f64(v146, v145_p, v147);
+	tk_f64 v149_sum = (v134 + v148_b); tk_f64 v150_p = tk_fma_f64((-0x1.8fb1634415796p-37), v136_z, 0x1.1ee9f1b64d491p-29); tk_f64 v151_p = tk_fma_f64(v150_p, v136_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v152_p = tk_fma_f64(v151_p, v136_z, 0x1.a01a019cc0157p-16); tk_f64 v153_p = tk_fma_f64(v152_p, v136_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v154_p = tk_fma_f64(v153_p, v136_z, 0x1.555555555554cp-05); tk_f64 v155 = tk_neg_f64(v134); tk_f64 v156 = tk_mul_f64(v136_z, v136_z); tk_f64 v157 = tk_fma_f64(v155, v135, v140);
+	tk_f64 v158_b = tk_fma_f64(v156, v154_p, v157); tk_f64 v159_sum = (v138_sum + v158_b); tk_f64 v160_result = v149_sum; if (!((tk_u64)(v133 & (tk_u64)0x1u) == (tk_u64)0x0u)) { v160_result = v159_sum; }
+	tk_f64 v161_x = v160_result; tk_u64 v162_sign = tk_shl_u64(v133, (tk_u64)0x3eu); tk_u64 v163 = (tk_u64)(tk_bits_f64(v161_x) ^ (tk_u64)(v162_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v164 = tk_frombits_f64(v163); tk_u64 v165_sign = tk_bits_f64(v3_angle); tk_u64 v166 = (tk_u64)(tk_bits_f64(v164) ^ (tk_u64)(v165_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v167 = tk_frombits_f64(v166); TK_AT_0(i0).as_f64[0] = v89; TK_AT_0(i0).as_f64[1] = v167; tk_f64 v168_z = TK_AT_0(i0).as_f64[0]; tk_f64 v169_z = TK_AT_0(i0).as_f64[1];
+	tk_f64 v170 = tk_neg_f64(v169_z); TK_AT_1(i0).as_f64[0] = v168_z; TK_AT_1(i0).as_f64[1] = v170;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[2]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_88bb01646cffb22d)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_22dc3b916a240aed)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

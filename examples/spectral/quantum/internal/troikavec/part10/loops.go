@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_88bb01646cffb22d_16[3], *const troika_88bb01646cffb22d_32[3], *const troika_88bb01646cffb22d_64[3];
+extern void *const troika_22dc3b916a240aed_16[3], *const troika_22dc3b916a240aed_32[3], *const troika_22dc3b916a240aed_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_88bb01646cffb22d_16[:], AVX2: C.troika_88bb01646cffb22d_32[:], AVX512: C.troika_88bb01646cffb22d_64[:]}
+	tables := abi.LoopTables{Base: C.troika_22dc3b916a240aed_16[:], AVX2: C.troika_22dc3b916a240aed_32[:], AVX512: C.troika_22dc3b916a240aed_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 }
