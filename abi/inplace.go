@@ -4,7 +4,7 @@ package abi
 const InPlaceForm = "inplace"
 
 // InPlace holds loops that accumulate straight in a kernel's Bins arrays, which their Views
-// then address. So only one thread may run them at a time.
+// then address. So each thread that runs them needs arrays of its own.
 type InPlace struct {
 	Go     func(*Frame, *Span)
 	Scalar []Loop // the same in C; empty without cgo

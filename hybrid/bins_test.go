@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -37,9 +38,17 @@ func checkManyBins(t *testing.T, rt *hybrid.Runtime, bins int) {
 	require.True(t, slices.Equal(want, sums), bins)
 }
 
-// With fewer terms than bins the CPU accumulates in place, and a device never does.
+// With fewer terms than bins the CPU accumulates in place. With more, further threads do so in copies.
+// A device does neither.
 func TestAccumulatingInPlaceGivesTheBitsOfBins(t *testing.T) {
-	const bins, n, stride = 900, 700, 3
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	for _, n := range []int{700, 15_000, 100_000} {
+		checkMarks(t, 5000, n)
+	}
+}
+
+func checkMarks(t *testing.T, bins, n int) {
+	const stride = 3
 	r := rand.New(rand.NewPCG(1, 2))
 	edges := []float64{0, math.Copysign(0, -1), 1, -1, math.Inf(1), math.Inf(-1), math.NaN(), -math.Float64frombits(0x7ff8_0000_0000_0123)}
 	edge := func() float64 { return edges[r.IntN(len(edges))] }
@@ -48,14 +57,21 @@ func TestAccumulatingInPlaceGivesTheBitsOfBins(t *testing.T) {
 		start[i] = k.Marks{Count: r.Int32(), Least: int16(r.Int()), Range: [2]float32{float32(edge()), float32(edge())}, Peak: edge()}
 	}
 	for i := range keys {
-		keys[i], values[i] = r.IntN(bins), edge()
+		keys[i], values[i] = r.IntN(bins), r.NormFloat64()
+		if r.IntN(n) < bins {
+			values[i] = edge()
+		}
 	}
 	on := func(rt *hybrid.Runtime) (marks []k.Marks, positive int) {
 		marks = slices.Clone(start)
 		a, err := hybrid.WrapStrided(rt, marks, []int{bins, 2}, []int{stride, 1})
 		require.NoError(t, err)
 		call := k.MarkOver(hybrid.Range1(0, n), a, from(t, rt, keys), from(t, rt, values), &positive)
-		require.NoError(t, hybrid.NewFor(rt, "mark").Run(t.Context(), call))
+		loop := hybrid.NewFor(rt, "mark")
+		for range 6 { // so that it tries each way
+			copy(marks, start)
+			require.NoError(t, loop.Run(t.Context(), call))
+		}
 		return marks, positive
 	}
 	bits := func(m k.Marks) [3]uint64 {

@@ -25,7 +25,7 @@ type loop struct {
 }
 
 func cases(n int) (cs []harness.Case) {
-	for _, l := range slices.Concat(graphLoops, textLoops, hashLoops, tableLoops, shapeLoops, awkwardLoops) {
+	for _, l := range slices.Concat(graphLoops, textLoops, hashLoops, tableLoops, shapeLoops, awkwardLoops, keyedLoops) {
 		cs = append(cs, rig.OnCPU(l.name, func(b *harness.B, rt *hybrid.Runtime) error {
 			r := &race{Rand: rand.New(rand.NewPCG(1, 2)), rt: rt, threads: b.Threads(), target: 0.9}
 			if l.setUp(r, n); r.err != nil {
@@ -46,6 +46,7 @@ type race struct {
 
 	points int
 	call   hybrid.Call
+	before func() error // what each run of the call needs first, if anything
 	plain  func()
 	target float64 // over plain Go
 	floats bool    // it has products that Go may fuse with sums
@@ -63,6 +64,14 @@ func (r *race) run(b *harness.B) error {
 		return harness.NotMeasured("this build of Go fuses multiply-adds")
 	}
 	loop := hybrid.NewFor(r.rt, "everyday")
+	call := func() error {
+		if r.before != nil {
+			if err := r.before(); err != nil {
+				return err
+			}
+		}
+		return loop.Run(b.Context(), r.call)
+	}
 	contender := func(name string, once func() error, outputs []func() (uint64, error)) harness.Contender {
 		work := func() (err error) {
 			for i := 0; i < runs && err == nil; i++ {
@@ -80,7 +89,7 @@ func (r *race) run(b *harness.B) error {
 	}
 	return b.Compare(harness.Comparison{
 		Work: float64(runs*r.points) / 1e6, Unit: "Mpoint/s", Target: harness.AtLeast(r.target), Warm: harness.Pick(b, time.Second/2, 0),
-		Troika: contender("Troika", func() error { return loop.Run(b.Context(), r.call) }, r.got),
+		Troika: contender("Troika", call, r.got),
 		Peers:  []harness.Contender{contender("plain Go", func() error { r.plain(); return nil }, r.want)},
 	})
 }

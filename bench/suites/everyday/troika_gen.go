@@ -106,6 +106,16 @@ func hammingOver(box hybrid.Box1, prints *hybrid.Array[fingerprint], query finge
 	}{P0: query}), []hybrid.Operand{prints}, unsafe.Pointer(n))
 }
 
+// pushOver returns a call of push on each point of box.
+func pushOver(box hybrid.Box1, best *hybrid.Array[int32], distance *hybrid.Array[int32], starts *hybrid.Array[int32], edges *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_push, box, nil, []hybrid.Operand{best, distance, starts, edges})
+}
+
+// summariseOver returns a call of summarise on each point of box.
+func summariseOver(box hybrid.Box1, groups *hybrid.Array[group], keys *hybrid.Array[int32], values *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_summarise, box, nil, []hybrid.Operand{groups, keys, values})
+}
+
 // insideOver returns a call of inside on each point of box.
 func insideOver(box hybrid.Box1, within *hybrid.Array[bool], points *hybrid.Array[point], polygon *hybrid.Array[point]) hybrid.Call {
 	return hybrid.Bind(troika_inside, box, nil, []hybrid.Operand{within, points, polygon})
@@ -225,26 +235,28 @@ var (
 	troika_mayHold      = abi.Link(troikavec.Kernels[15], abi.Linked{Func: mayHold, Places: "hashes.go:45/hashes.go:43/hashes.go:47"})
 	troika_probe        = abi.Link(troikavec.Kernels[16], abi.Linked{Func: probe, Places: "hashes.go:56/hashes.go:55/hashes.go:59"})
 	troika_hamming      = abi.Link(troikavec.Kernels[17], abi.Linked{Func: hamming, Places: "hashes.go:67"})
-	troika_inside       = abi.Link(troikavec.Kernels[18], abi.Linked{Func: inside, Places: "shapes.go:17/shapes.go:18/shapes.go:24"})
-	troika_hit          = abi.Link(troikavec.Kernels[19], abi.Linked{Func: hit, Places: "shapes.go:31/shapes.go:32"})
-	troika_bounds       = abi.Link(troikavec.Kernels[20], abi.Linked{Func: bounds, Places: "shapes.go:47"})
-	troika_morton       = abi.Link(troikavec.Kernels[21], abi.Linked{Func: morton, Places: "shapes.go:58/shapes.go:59"})
-	troika_search       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: search, Places: "tables.go:14/tables.go:20"})
-	troika_interpolate  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: interpolate, Places: "tables.go:26/tables.go:25"})
-	troika_permute      = abi.Link(troikavec.Kernels[24], abi.Linked{Func: permute, Places: "tables.go:39"})
-	troika_revenue      = abi.Link(troikavec.Kernels[25], abi.Linked{Func: revenue, Places: "tables.go:43"})
-	troika_transpose    = abi.Link(troikavec.Kernels[26], abi.Linked{Func: transpose, Places: "tables.go:50"})
-	troika_gcd          = abi.Link(troikavec.Kernels[27], abi.Linked{Func: gcd, Places: "tables.go:56/tables.go:54/tables.go:58"})
-	troika_least        = abi.Link(troikavec.Kernels[28], abi.Linked{Func: least, Places: "tables.go:62"})
-	troika_upper        = abi.Link(troikavec.Kernels[29], abi.Linked{Func: upper, Places: "text.go:7/text.go:11"})
-	troika_wordEnds     = abi.Link(troikavec.Kernels[30], abi.Linked{Func: wordEnds, Places: "text.go:16"})
-	troika_occurs       = abi.Link(troikavec.Kernels[31], abi.Linked{Func: occurs, Places: "text.go:25/text.go:24"})
-	troika_base64       = abi.Link(troikavec.Kernels[32], abi.Linked{Func: base64, Places: "text.go:35/text.go:34"})
-	troika_parse        = abi.Link(troikavec.Kernels[33], abi.Linked{Func: parse, Places: "text.go:41/text.go:42/text.go:44"})
-	troika_editDistance = abi.Link(troikavec.Kernels[34], abi.Linked{Func: editDistance, Places: "text.go:60/text.go:64/text.go:67/text.go:57", Constants: []abi.Constant{
+	troika_push         = abi.Link(troikavec.Kernels[18], abi.Linked{Func: push, Places: "keyed.go:15/keyed.go:16"})
+	troika_summarise    = abi.Link(troikavec.Kernels[19], abi.Linked{Func: summarise, Places: "keyed.go:28/keyed.go:27/keyed.go:29/keyed.go:30/keyed.go:31"})
+	troika_inside       = abi.Link(troikavec.Kernels[20], abi.Linked{Func: inside, Places: "shapes.go:17/shapes.go:18/shapes.go:24"})
+	troika_hit          = abi.Link(troikavec.Kernels[21], abi.Linked{Func: hit, Places: "shapes.go:31/shapes.go:32"})
+	troika_bounds       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: bounds, Places: "shapes.go:47"})
+	troika_morton       = abi.Link(troikavec.Kernels[23], abi.Linked{Func: morton, Places: "shapes.go:58/shapes.go:59"})
+	troika_search       = abi.Link(troikavec.Kernels[24], abi.Linked{Func: search, Places: "tables.go:14/tables.go:20"})
+	troika_interpolate  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: interpolate, Places: "tables.go:26/tables.go:25"})
+	troika_permute      = abi.Link(troikavec.Kernels[26], abi.Linked{Func: permute, Places: "tables.go:39"})
+	troika_revenue      = abi.Link(troikavec.Kernels[27], abi.Linked{Func: revenue, Places: "tables.go:43"})
+	troika_transpose    = abi.Link(troikavec.Kernels[28], abi.Linked{Func: transpose, Places: "tables.go:50"})
+	troika_gcd          = abi.Link(troikavec.Kernels[29], abi.Linked{Func: gcd, Places: "tables.go:56/tables.go:54/tables.go:58"})
+	troika_least        = abi.Link(troikavec.Kernels[30], abi.Linked{Func: least, Places: "tables.go:62"})
+	troika_upper        = abi.Link(troikavec.Kernels[31], abi.Linked{Func: upper, Places: "text.go:7/text.go:11"})
+	troika_wordEnds     = abi.Link(troikavec.Kernels[32], abi.Linked{Func: wordEnds, Places: "text.go:16"})
+	troika_occurs       = abi.Link(troikavec.Kernels[33], abi.Linked{Func: occurs, Places: "text.go:25/text.go:24"})
+	troika_base64       = abi.Link(troikavec.Kernels[34], abi.Linked{Func: base64, Places: "text.go:35/text.go:34"})
+	troika_parse        = abi.Link(troikavec.Kernels[35], abi.Linked{Func: parse, Places: "text.go:41/text.go:42/text.go:44"})
+	troika_editDistance = abi.Link(troikavec.Kernels[36], abi.Linked{Func: editDistance, Places: "text.go:60/text.go:64/text.go:67/text.go:57", Constants: []abi.Constant{
 		{Name: "wordLen", Same: wordLen == 12},
 	}})
-	troika_matchLength = abi.Link(troikavec.Kernels[35], abi.Linked{Func: matchLength, Places: "text.go:77/text.go:76/text.go:80", Constants: []abi.Constant{
+	troika_matchLength = abi.Link(troikavec.Kernels[37], abi.Linked{Func: matchLength, Places: "text.go:77/text.go:76/text.go:80", Constants: []abi.Constant{
 		{Name: "longestMatch", Same: longestMatch == 32},
 	}})
 
@@ -266,6 +278,8 @@ var (
 	_ func(i int, found []bool, keys []uint64, filter []uint64)                            = mayHold
 	_ func(i int, slot []int32, keys []uint64, table []uint64)                             = probe
 	_ func(i int, prints []fingerprint, query fingerprint) (n int)                         = hamming
+	_ func(v int, best []int32, distance []int32, starts []int32, edges []int32)           = push
+	_ func(i int, groups []group, keys []int32, values []int32)                            = summarise
 	_ func(i int, within []bool, points []point, polygon []point)                          = inside
 	_ func(i int, faces [][3]int32, corners []point, from point, along point) float32      = hit
 	_ func(i int, points []point) (low point, high point)                                  = bounds
@@ -286,6 +300,12 @@ var (
 	_ func(i int, length []byte, text []byte, earlier []int32)                             = matchLength
 	_                                                                                      = (*[4]uint64)((*fingerprint)(nil))
 	_                                                                                      = (*struct {
+		Least int32
+		Most  int32
+		Count int64
+		Sum   int64
+	})((*group)(nil))
+	_ = (*struct {
 		X float32
 		Y float32
 		Z float32

@@ -28,6 +28,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "mayHold", Func: mayHold, Uses: troika_mayHold.Origin.Uses},
 		{Name: "probe", Func: probe, Uses: troika_probe.Origin.Uses},
 		{Name: "hamming", Func: hamming, Uses: troika_hamming.Origin.Uses},
+		{Name: "push", Func: push, Uses: troika_push.Origin.Uses},
+		{Name: "summarise", Func: summarise, Uses: troika_summarise.Origin.Uses},
 		{Name: "inside", Func: inside, Uses: troika_inside.Origin.Uses},
 		{Name: "hit", Func: hit, Uses: troika_hit.Origin.Uses},
 		{Name: "bounds", Func: bounds, Uses: troika_bounds.Origin.Uses},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/speed"
 )
 
@@ -14,32 +15,50 @@ const (
 	operationSeconds, vectorGain = 40e-12, 4
 	// With bins of their own, a term takes listSeconds to be listed and settled, and a call startSeconds to ready them.
 	listSeconds, startSeconds = 15e-9, 300e-9
+	// A copy of the arrays takes copyByteSeconds for each byte to be emptied and merged, and its thread forkSeconds to join in.
+	copyByteSeconds, forkSeconds = 0.3e-9, 3e-6
 	// The way that has lost is timed again after retryFactor times as long as it took.
 	retryFactor = 100
 )
 
-// InPlace decides whether a call accumulates straight in its arrays, on one thread. That spares
-// it the bins of each thread, and wins unless there are several terms for each bin.
+// InPlace decides whether a call accumulates straight in its arrays, and in copies of them. That spares it
+// the bins of each thread and their wide words, but its loops have no vectors.
 type InPlace struct {
 	Speed      speed.Estimate // of a point
-	sinceRetry float64        // estimated seconds of the runs since an estimate last expired
+	Copies     Copies
+	sinceRetry float64 // estimated seconds of the runs since an estimate last expired
 }
 
-// Wins reports whether a call had better run in place than on so many threads, given the
-// estimate for a point on one of those. Now and then it expires the loser's, so that it is tried again.
-func (p *InPlace) Wins(o *chain.Op, all *Accumulators, threads int, usual *speed.Estimate) bool {
+// Threads returns on how many of some threads a call had best run in place, or 0 if the usual loops are faster, given
+// their estimate for a point. Now and then it expires the loser's, so that it is tried again.
+func (p *InPlace) Threads(o *chain.Op, stores []*memory.Store, all *Accumulators, threads int, usual *speed.Estimate) int {
 	pace, usualPace := p.paces(o.Kernel, *usual)
-	alone := pace * float64(o.Points)
+	own, inPlace := bestThreads(o, stores, pace*float64(o.Points), threads)
 	shared := usualPace*float64(o.Points)/float64(threads) + all.settleSeconds(o, threads)
-	wins, loser := pace > 0 && alone < shared, &p.Speed
-	if wins {
-		loser = usual
+	loser := usual
+	if pace == 0 || inPlace >= shared {
+		own, loser = 0, &p.Speed
 	}
-	if p.sinceRetry += min(alone, shared); p.sinceRetry > retryFactor*max(alone, shared) {
+	if p.sinceRetry += min(inPlace, shared); p.sinceRetry > retryFactor*max(inPlace, shared) {
 		p.sinceRetry = 0
 		loser.Expire()
 	}
-	return wins
+	return own
+}
+
+// bestThreads returns the number of threads that ends soonest, and when, given the seconds that one takes.
+func bestThreads(o *chain.Op, stores []*memory.Store, alone float64, most int) (threads int, seconds float64) {
+	bytes := 1
+	for _, arg := range o.Facts.Bins {
+		bytes += stores[arg].Block.Bytes()
+	}
+	threads, seconds = 1, alone
+	for n := 2; n <= min(most, 1+keptBytes/bytes, o.Points) && alone > forkSeconds; n++ {
+		if s := (alone+float64((n-1)*bytes)*copyByteSeconds)/float64(n) + float64(n-1)*forkSeconds; s < seconds {
+			threads, seconds = n, s
+		}
+	}
+	return threads, seconds
 }
 
 // paces returns the seconds for a point, in place and in the usual loops, or zeros if there is no

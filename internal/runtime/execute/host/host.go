@@ -10,6 +10,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/levels"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/speed"
 	"github.com/troika/troika/internal/runtime/tiling"
 	"github.com/troika/troika/internal/runtime/timeline"
 )
@@ -59,6 +60,7 @@ type Runner struct {
 	schedule tiling.Schedule
 	stages   []tiling.Stage
 	blocks   tiling.Blocks
+	inPlace  bool // the jobs are those of abi.InPlace
 	walk     walk
 	sheets   *sheets
 	scatters scatters
@@ -124,8 +126,8 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 
 // runAlone runs one piece by itself.
 func (h *Runner) runAlone(one []work.Piece) error {
-	if h.prefersInPlace(&one[0]) {
-		h.runInPlace(&one[0])
+	if threads := h.inPlaceThreads(&one[0]); threads > 0 {
+		h.runInPlace(one, threads)
 		return nil
 	}
 	if err := h.plain(one); err != nil {
@@ -200,8 +202,13 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 		h.threads[0].emit(p.Stage, &p.Part)
 		return nil
 	}
+	h.divide(one, threads, seconds, &p.Speed)
+	return nil
+}
 
-	chunks := threads
+// divide runs one piece in chunks, given the seconds that one thread would take, and measures its pace if that is due.
+func (h *Runner) divide(one []work.Piece, threads int, seconds float64, pace *speed.Estimate) {
+	p, chunks := &one[0], threads
 	if threads > 1 {
 		chunks *= min(max(int(seconds/chunkSeconds)/threads, 1), maxChunks)
 	}
@@ -212,7 +219,7 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 	work.Update(&h.grid, grid)
 	if !h.profile {
 		h.fork(threads, chunks, h)
-		return nil
+		return
 	}
 	h.busy, h.done = 0, 0
 	if chunks == 1 {
@@ -221,8 +228,7 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 	} else {
 		h.fork(threads, chunks, h)
 	}
-	p.Speed.Observe(h.busy, h.done)
-	return nil
+	pace.Observe(h.busy, h.done)
 }
 
 // Chunk does one thread's part of a fork.

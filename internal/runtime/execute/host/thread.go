@@ -46,7 +46,6 @@ type thread struct {
 	totalAt        []int          // by op: its place in totals, if it has one
 	frame          abi.Frame      // with this thread's bins
 	views          []abi.View
-	inPlace        bool          // the jobs accumulate straight in their arrays
 	box            footprint.Box // of a Go variant
 	fault          fault
 	packed         packed
@@ -155,18 +154,27 @@ func (t *thread) addJob(s *work.Stage, box *footprint.Box, seconds float64) *cpu
 	} else if last == 0 && box.Len(0) <= min(fewPoints, s.Short.Points) && s.Order == nil {
 		job.Func = s.Short.Loop
 	}
-	if t.inPlace {
+	if t.host.inPlace {
 		job.Func = nil
 		if loops := s.Kernel.InPlace.Scalar; len(loops) > 0 {
 			job.Func = loops[0].Func
 		}
+		if t.id > 0 {
+			job.Frame = t.ownFrame(s)
+			s.InPlace.Copies.Redirect(s.Op.Op, s.Stores, t.views, t.id)
+		}
 	} else if len(s.Sums) > 0 {
-		t.views = append(t.views[:0], s.Views...)
+		job.Frame = t.ownFrame(s)
 		s.Sums.Redirect(t.views, t.id)
-		t.frame = abi.Frame{Views: &t.views[0], Scalars: s.Frame.Scalars}
-		job.Frame = &t.frame
 	}
 	return job
+}
+
+// ownFrame returns a frame for a stage, whose views are the thread's to change.
+func (t *thread) ownFrame(s *work.Stage) *abi.Frame {
+	t.views = append(t.views[:0], s.Views...)
+	t.frame = abi.Frame{Views: &t.views[0], Scalars: s.Frame.Scalars}
+	return &t.frame
 }
 
 // flush runs the queued jobs.
@@ -184,7 +192,7 @@ func (t *thread) flush() {
 			if start < i {
 				cpu.Run(t.jobs[start:i])
 			}
-			if o := t.owners[i]; t.inPlace {
+			if o := t.owners[i]; t.host.inPlace {
 				o.Kernel.InPlace.Go(job.Frame, &job.Span)
 			} else {
 				o.Kernel.Go(job.Frame, &job.Span)

@@ -8,47 +8,51 @@ import (
 	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part000"
 	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part001"
 	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part01"
-	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part10"
+	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part100"
+	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part101"
 	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part1100"
 	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part1101"
-	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part111"
+	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part1110"
+	"github.com/troika/troika/bench/suites/everyday/internal/troikavec/part1111"
 )
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
-	part10.Kernels[0],
+	part101.Kernels[0],
 	part1101.Kernels[0],
 	part01.Kernels[0],
-	part10.Kernels[1],
-	part111.Kernels[0],
+	part100.Kernels[0],
+	part1110.Kernels[0],
 	part001.Kernels[0],
-	part10.Kernels[2],
+	part101.Kernels[1],
 	part000.Kernels[0],
 	part1101.Kernels[1],
 	part001.Kernels[1],
 	part01.Kernels[1],
-	part10.Kernels[3],
-	part10.Kernels[4],
-	part10.Kernels[5],
-	part111.Kernels[1],
+	part101.Kernels[2],
+	part101.Kernels[3],
+	part101.Kernels[4],
+	part1111.Kernels[0],
 	part000.Kernels[1],
 	part01.Kernels[2],
 	part01.Kernels[3],
+	part100.Kernels[1],
+	part1111.Kernels[1],
 	part000.Kernels[2],
 	part1100.Kernels[0],
 	part1101.Kernels[2],
-	part10.Kernels[6],
+	part100.Kernels[2],
 	part001.Kernels[2],
-	part10.Kernels[7],
-	part111.Kernels[2],
-	part111.Kernels[3],
+	part101.Kernels[5],
+	part1111.Kernels[2],
+	part1110.Kernels[1],
 	part01.Kernels[4],
 	part001.Kernels[3],
 	part1101.Kernels[3],
 	part01.Kernels[5],
 	part000.Kernels[3],
-	part111.Kernels[4],
-	part111.Kernels[5],
+	part1111.Kernels[3],
+	part1110.Kernels[2],
 	part000.Kernels[4],
 	part001.Kernels[4],
 	part000.Kernels[5],

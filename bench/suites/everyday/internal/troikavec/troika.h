@@ -121,6 +121,23 @@ static const tk_u64 tk_nothing = 0;
 enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_WAITING][4], spare[5], next, used, step; } tk_sums;
 #define TK_HAS_LONG (1ull << 63)
 #define TK_SELDOM static __attribute__((noinline, cold, unused))
+enum { TK_QUEUES = 4, TK_TURNS = 32, TK_MOST_LANES = 8 }; typedef struct { tk_u64 at[TK_MOST_LANES], words[2 * TK_MOST_LANES]; } tk_queue1;
+typedef struct { tk_u64 at[TK_MOST_LANES], words[4 * TK_MOST_LANES]; } tk_queue2; typedef struct { tk_queue1 queued1[TK_TURNS]; tk_queue2 queued2[TK_TURNS]; } tk_ring;
+typedef struct {
+tk_queue1 queued1[TK_QUEUES]; tk_queue2 queued2[TK_QUEUES]; tk_f64 limit, high, low;
+tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], ring, turn, crowded, padding[7];
+} tk_bins;
+#define TK_BINS(first) ((tk_bins *)(first) - 1)
+#define TK_APART static __attribute__((noinline, hot, unused))
+#define TK_IN_MEMORY(a) __asm__("" : "+m"(a))
+#define TK_TAKE_add(bin, word) (*(tk_u64 *)(bin) += (word))
+#define TK_TAKE_max(bin, word) ({ tk_u64 *const to_ = (tk_u64 *)(bin), greater_ = tk_max_u64(*to_, word); __asm__("" : "+r"(greater_)); *to_ = greater_; })
+#define TK_CROWDED_add(first) 0
+#define TK_CROWDED_max(first) TK_BINS(first)->crowded
+#define TK_TAKE_RARELY(bin, word) ({ if (TK_RARELY((word) > *(tk_u64 *)(bin))) *(tk_u64 *)(bin) = (word); })
+#define TK_TERM_WORD(op, first, bin, word) { tk_i64 *const bin_ = bin; const tk_u64 word_ = word; if (!TK_RARELY(TK_BINS(first)->room) || !tk_list(TK_BINS(first), bin_, word_)) TK_TAKE_##op(bin_, word_); }
+#define TK_LANE_BIN(I, scale, lane) ((tk_i64 *)(start_ + (tk_u64)(tk_##I)which_[lane] * scale))
+#define TK_ACCUMULATE_WORD(op, T, first, p, I, index, scale, a, m) { const tk_u64 start_ = p; const vmask all_ = m; v##I which_ = index; v##T terms_ = a; TK_IN_MEMORY(which_); if (!__builtin_constant_p(terms_[0])) TK_IN_MEMORY(terms_); if (TK_IS_ALL(all_) && TK_CROWDED_##op(first)) { TK_UNROLL for (int l = 0; l < TK_N; l++) TK_TAKE_RARELY(TK_LANE_BIN(I, scale, l), (tk_u64)(tk_##T)terms_[l]); } else if (TK_IS_ALL(all_) && !TK_RARELY(TK_BINS(first)->room)) { TK_UNROLL for (int l = 0; l < TK_N; l++) TK_TAKE_##op(TK_LANE_BIN(I, scale, l), (tk_u64)(tk_##T)terms_[l]); } else TK_EACH(all_) TK_TERM_WORD(op, first, TK_LANE_BIN(I, scale, lane), (tk_u64)(tk_##T)terms_[lane]) }
 #ifdef __x86_64__
 #define TK_P_f32 "ps"
 #define TK_P_i32 "ps"
@@ -129,6 +146,7 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_W
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
 #define TK_BETTER_MIN <
 #define TK_BETTER_MAX >
@@ -184,6 +202,12 @@ const tk_u64 m = (bits & ((1ull << fraction) - 1)) | (tk_u64)(field != 0) << fra
 if (TK_RARELY(!(s->used >> word & 1))) s->used |= 1ll << word; const tk_i64 low = m << shift & (two ? (1ull << width) - 1 : ~0ull), high = m >> (width - shift);
 tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ sign) - sign, (high ^ sign) - sign, two, width);
 }
+#define tk_list TK_ISA(tk_list)
+TK_APART int tk_list(tk_bins *b, tk_i64 *bin, tk_u64 word) {
+if (b->listed >= b->room) return b->room = 0; tk_u64 *term = (tk_u64 *)b - 2 * ++b->listed; term[0] = (bin - (tk_i64 *)(b + 1)) >> b->paired, term[1] = word; return 1;
+}
+#define tk_bin_words TK_ISA(tk_bin_words)
+typedef tk_u64 tk_bin_words __attribute__((vector_size(TK_BYTES), aligned(8), may_alias));
 #ifdef __x86_64__
 #if TK_BYTES > 16
 #ifdef __clang__
@@ -194,6 +218,8 @@ tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ s
 #define TK_REGISTER "v"
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
 #define TK_MODE_trunc " $11,"
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
@@ -278,9 +304,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ORDER_u64 "uq"
 #define TK_NUMBER_MIN(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $4,", a, b)
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_ROUNDER "vrndscale"
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
 #define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
@@ -373,7 +397,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_ROUNDER "vround"
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) ({ TK_TOUCH(p); __asm__("vmaskmov" TK_P_##T " %1, %2, %0" : "=x"(r) : "m"(TK_BLOCK(M, p)), "x"(TK_FIT(T, m))); })
@@ -400,6 +423,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
@@ -407,7 +431,6 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #if TK_BYTES == 32
 #define TK_F64_TO_SIGNED(a) ({ const vf64 x_ = a, shift_ = TK_SPLAT(f64, 0x1.8p52); TK_RARELY(TK_ANY(TK_COMPARE(f64, ge, TK_ABS(f64, x_), TK_SPLAT(f64, 0x1p51)))) ? TK_CONVERT(i64, f64, x_) : (vi64)(TK_ROUND(f64, trunc, x_) + shift_) - (vi64)shift_; })
@@ -427,6 +450,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_ROUND(T, how, a) TK_NEON_UNARY(T, TK_MODE_##how, a)
 #define TK_MODE_trunc "frintz"
 #define TK_MUL_LOW(a, b) ({ vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })

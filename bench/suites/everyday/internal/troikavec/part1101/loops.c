@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_7acc93bad43c706a_32[9] = {0}, *const troika_7acc93bad43c706a_64[9] = {0};
+void *const troika_d29d4b6cb228ea9d_32[9] = {0}, *const troika_d29d4b6cb228ea9d_64[9] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -415,5 +415,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	*out++ = tk_bits_f32(({ TK_LOCATE_END(f32, i32, i32, MIN, total0, total1) total0; })); *out++ = (tk_u64)total1;
 }
-void *const TK_ISA(troika_7acc93bad43c706a)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), };
+void *const TK_ISA(troika_d29d4b6cb228ea9d)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), };
 #endif

@@ -7,7 +7,7 @@ package part1101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7acc93bad43c706a_16[9], *const troika_7acc93bad43c706a_32[9], *const troika_7acc93bad43c706a_64[9];
+extern void *const troika_d29d4b6cb228ea9d_16[9], *const troika_d29d4b6cb228ea9d_32[9], *const troika_d29d4b6cb228ea9d_64[9];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_7acc93bad43c706a_16[:], AVX2: C.troika_7acc93bad43c706a_32[:], AVX512: C.troika_7acc93bad43c706a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_d29d4b6cb228ea9d_16[:], AVX2: C.troika_d29d4b6cb228ea9d_32[:], AVX512: C.troika_d29d4b6cb228ea9d_64[:]}
 	tables.Next(&kernel0, "rows2", "", "short")
 	tables.Next(&kernel1, "", "vectors4", "scalar")
 	tables.Next(&kernel2, "", "scalar")

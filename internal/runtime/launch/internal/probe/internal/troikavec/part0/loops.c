@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e002ae4c79d68870_32[19] = {0}, *const troika_e002ae4c79d68870_64[19] = {0};
+void *const troika_d59b96a41e1aa4e5_32[19] = {0}, *const troika_d59b96a41e1aa4e5_64[19] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -568,5 +568,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_e002ae4c79d68870)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_BLOCKED(TK_ISA(k6_rows4)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_BLOCKED(TK_ISA(k7_rows2)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
+void *const TK_ISA(troika_d59b96a41e1aa4e5)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_BLOCKED(TK_ISA(k6_rows4)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_BLOCKED(TK_ISA(k7_rows2)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
 #endif

@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e002ae4c79d68870_16[19], *const troika_e002ae4c79d68870_32[19], *const troika_e002ae4c79d68870_64[19];
+extern void *const troika_d59b96a41e1aa4e5_16[19], *const troika_d59b96a41e1aa4e5_32[19], *const troika_d59b96a41e1aa4e5_64[19];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e002ae4c79d68870_16[:], AVX2: C.troika_e002ae4c79d68870_32[:], AVX512: C.troika_e002ae4c79d68870_64[:]}
+	tables := abi.LoopTables{Base: C.troika_d59b96a41e1aa4e5_16[:], AVX2: C.troika_d59b96a41e1aa4e5_32[:], AVX512: C.troika_d59b96a41e1aa4e5_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")

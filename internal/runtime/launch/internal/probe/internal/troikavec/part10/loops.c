@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_ed21434d58fe4e83_32[16] = {0}, *const troika_ed21434d58fe4e83_64[16] = {0};
+void *const troika_546916c1741bcc16_32[16] = {0}, *const troika_546916c1741bcc16_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -544,5 +544,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_ed21434d58fe4e83)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k6_diagonals), };
+void *const TK_ISA(troika_546916c1741bcc16)[] = { TK_ISA(k0_plain), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k6_diagonals), };
 #endif

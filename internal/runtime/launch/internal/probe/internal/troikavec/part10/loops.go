@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ed21434d58fe4e83_16[16], *const troika_ed21434d58fe4e83_32[16], *const troika_ed21434d58fe4e83_64[16];
+extern void *const troika_546916c1741bcc16_16[16], *const troika_546916c1741bcc16_32[16], *const troika_546916c1741bcc16_64[16];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_ed21434d58fe4e83_16[:], AVX2: C.troika_ed21434d58fe4e83_32[:], AVX512: C.troika_ed21434d58fe4e83_64[:]}
+	tables := abi.LoopTables{Base: C.troika_546916c1741bcc16_16[:], AVX2: C.troika_546916c1741bcc16_32[:], AVX512: C.troika_546916c1741bcc16_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "vectors4", "", "short")

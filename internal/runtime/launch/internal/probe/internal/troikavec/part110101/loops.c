@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_189f55bfa4b775fa_32[4] = {0}, *const troika_189f55bfa4b775fa_64[4] = {0};
+void *const troika_b128f16969c0c03b_32[4] = {0}, *const troika_b128f16969c0c03b_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -98,5 +98,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_189f55bfa4b775fa)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_b128f16969c0c03b)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

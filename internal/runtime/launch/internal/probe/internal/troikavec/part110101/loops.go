@@ -7,7 +7,7 @@ package part110101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_189f55bfa4b775fa_16[4], *const troika_189f55bfa4b775fa_32[4], *const troika_189f55bfa4b775fa_64[4];
+extern void *const troika_b128f16969c0c03b_16[4], *const troika_b128f16969c0c03b_32[4], *const troika_b128f16969c0c03b_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_189f55bfa4b775fa_16[:], AVX2: C.troika_189f55bfa4b775fa_32[:], AVX512: C.troika_189f55bfa4b775fa_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b128f16969c0c03b_16[:], AVX2: C.troika_b128f16969c0c03b_32[:], AVX512: C.troika_b128f16969c0c03b_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_985cc5494ff32f90_32[21] = {0}, *const troika_985cc5494ff32f90_64[21] = {0};
+void *const troika_7aae7495ed0a1013_32[21] = {0}, *const troika_7aae7495ed0a1013_64[21] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -619,5 +619,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_985cc5494ff32f90)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
+void *const TK_ISA(troika_7aae7495ed0a1013)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ONCE(TK_ISA(k4_short)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ONCE(TK_ISA(k7_short)), TK_ISA(k8_plain), TK_ONCE(TK_ISA(k8_short)), };
 #endif

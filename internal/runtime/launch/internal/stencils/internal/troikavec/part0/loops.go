@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_985cc5494ff32f90_16[21], *const troika_985cc5494ff32f90_32[21], *const troika_985cc5494ff32f90_64[21];
+extern void *const troika_7aae7495ed0a1013_16[21], *const troika_7aae7495ed0a1013_32[21], *const troika_7aae7495ed0a1013_64[21];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_985cc5494ff32f90_16[:], AVX2: C.troika_985cc5494ff32f90_32[:], AVX512: C.troika_985cc5494ff32f90_64[:]}
+	tables := abi.LoopTables{Base: C.troika_7aae7495ed0a1013_16[:], AVX2: C.troika_7aae7495ed0a1013_32[:], AVX512: C.troika_7aae7495ed0a1013_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "rows4", "", "short")

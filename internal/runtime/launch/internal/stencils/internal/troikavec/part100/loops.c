@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_825a3f2e4c21d1d1_32[4] = {0}, *const troika_825a3f2e4c21d1d1_64[4] = {0};
+void *const troika_b70c9787ddb7cdfe_32[4] = {0}, *const troika_b70c9787ddb7cdfe_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -116,5 +116,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_825a3f2e4c21d1d1)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_b70c9787ddb7cdfe)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

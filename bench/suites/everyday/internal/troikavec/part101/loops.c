@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_93b472bf5330dc9d_32[19] = {0}, *const troika_93b472bf5330dc9d_64[19] = {0};
+void *const troika_e329ee90a1607206_32[14] = {0}, *const troika_e329ee90a1607206_64[14] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -78,77 +78,8 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-/* whiteBalance */
-#define TK_NAME(x) TK_ISA(k1_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(2, 4); tk_i64 t4 = TK_ORIGIN(0, 4);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						tk_i64 t9 = tk_mul_i64(x, (tk_i64)4); vf32 t10 = TK_LOAD(f32, f32, tk_add_i64(t6, t9), TK_ALL); vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t3, t9), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t7, t9), (t10 * t11), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t12 = tk_mul_i64(x, (tk_i64)4);
-					vf32 t13 = TK_LOAD(f32, f32, tk_add_i64(t6, t12), m); vf32 t14 = TK_LOAD(f32, f32, tk_add_i64(t3, t12), m); TK_STREAM(f32, f32, tk_add_i64(t7, t12), (t13 * t14), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#if TK_BLOCKS
-#define TK_WIDTH 4
-static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_ORIGIN(2, 4); tk_i64 t4 = TK_ORIGIN(0, 4);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
-		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5)); tk_i64 t8 = tk_add_i64(i0, (tk_i64)1); tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
-		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t8, t5)); tk_i64 t11 = tk_add_i64(i0, (tk_i64)2); tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2)); tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t11, t5));
-		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3); tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2)); tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t14, t5)); tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi; tk_i64 t17 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t17);
-			do {
-				__asm__("" : "+r"(x)); tk_i64 t18 = tk_mul_i64(x, (tk_i64)4); vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t6, t18), TK_ALL); vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t3, t18), TK_ALL);
-				tk_i64 t21 = tk_add_i64(t7, t18); TK_PUT(TK_STREAM, f32, f32, t7, 0, (t19 * t20), TK_ALL); vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t9, t18), TK_ALL); tk_i64 t23 = tk_add_i64(t10, t18);
-				TK_PUT(TK_STREAM, f32, f32, t10, 0, (t22 * t20), TK_ALL); vf32 t24 = TK_LOAD(f32, f32, tk_add_i64(t12, t18), TK_ALL); tk_i64 t25 = tk_add_i64(t13, t18);
-				TK_PUT(TK_STREAM, f32, f32, t13, 0, (t24 * t20), TK_ALL); vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t15, t18), TK_ALL); tk_i64 t27 = tk_add_i64(t16, t18);
-				TK_PUT(TK_STREAM, f32, f32, t16, 0, (t26 * t20), TK_ALL);
-			} while ((x += TK_N) < end);
-			x = end;
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#endif
-#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
-#define TK_LEN_2(axis) views[2].len[axis]
-typedef tk_f32 TK_NAME(elem_0); typedef tk_f32 TK_NAME(elem_1); typedef tk_f32 TK_NAME(elem_2);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) { TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_1(i0, i1), TK_AT_2(i1)); }
-static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); tk_i64 fault = 0; const tk_i64 width = hi1 - lo1;
-	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 x = lo1, hi = hi1;
-		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
-			if (lane && lane >= width) break; const tk_i64 i1 = lo1 + lane; TK_NAME(point)(views, scalars, &fault, i0, i1); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		}
-	}
-}
 /* reach */
-#define TK_NAME(x) TK_ISA(k2_##x)
+#define TK_NAME(x) TK_ISA(k1_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_u64 t2 = (tk_u64)frame->views[2].len[0]; tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u); tk_i64 t4 = TK_ORIGIN(2, 4);
@@ -229,7 +160,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	x = hi;
 }
 /* shortcut */
-#define TK_NAME(x) TK_ISA(k3_##x)
+#define TK_NAME(x) TK_ISA(k2_##x)
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = TK_PARAM(i64, 0); tk_i64 t4 = tk_mul_i64(t3, (tk_i64)4);
@@ -299,7 +230,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 }
 /* fnv */
-#define TK_NAME(x) TK_ISA(k4_##x)
+#define TK_NAME(x) TK_ISA(k3_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_u64 t1 = (tk_u64)frame->views[1].len[0]; tk_u64 t2 = (tk_u64)(t1 ^ (tk_u64)0x8000000000000000u); tk_i64 t3 = frame->views[1].len[1]; tk_i64 t4 = TK_ORIGIN(1, 1);
@@ -408,7 +339,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	x = hi;
 }
 /* crc */
-#define TK_NAME(x) TK_ISA(k5_##x)
+#define TK_NAME(x) TK_ISA(k4_##x)
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_u64 t1 = (tk_u64)frame->views[1].len[0]; tk_u64 t2 = (tk_u64)(t1 ^ (tk_u64)0x8000000000000000u); tk_i64 t3 = frame->views[1].len[1]; tk_i64 t4 = TK_ORIGIN(1, 1);
@@ -472,80 +403,8 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-/* morton */
-#define TK_NAME(x) TK_ISA(k6_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 12); tk_i64 t2 = TK_ORIGIN(0, 4); tk_i64 x = lo0, hi = hi0;
-	do {
-		tk_i64 start = x, end = hi; tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
-		for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && end - x >= TK_N) {
-				const tk_i64 stop = x + ((end - x) & -TK_N);
-				do {
-					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)12)); vf32 t5 = TK_LOAD_SPACED(f32, f32, t4, 3, 0, 1, TK_ALL); vf32 t6 = TK_LOAD_SPACED(f32, f32, t4, 3, 1, 1, TK_ALL);
-					vf32 t7 = TK_LOAD_SPACED(f32, f32, t4, 3, 2, 1, TK_ALL); vf32 t8 = t5 * 0x1.ff8p+09f;
-					vmask t9 = TK_AND(TK_COMPARE(f32, ge, t8, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t8, TK_SPLAT(f32, 0x1p+32f)));
-					vu32 t10 = TK_SELECT(u32, TK_COMPARE(f32, ge, t8, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t9, t8, TK_SPLAT(f32, 0x0p+00f))));
-					vu32 t11 = (t10 | (t10 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t12 = (t11 | (t11 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-					vu32 t13 = (t12 | (t12 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u); vf32 t14 = t6 * 0x1.ff8p+09f;
-					vmask t15 = TK_AND(TK_COMPARE(f32, ge, t14, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t14, TK_SPLAT(f32, 0x1p+32f)));
-					vu32 t16 = TK_SELECT(u32, TK_COMPARE(f32, ge, t14, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t15, t14, TK_SPLAT(f32, 0x0p+00f))));
-					vu32 t17 = (t16 | (t16 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t18 = (t17 | (t17 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-					vu32 t19 = (t18 | (t18 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u); vf32 t20 = t7 * 0x1.ff8p+09f;
-					vmask t21 = TK_AND(TK_COMPARE(f32, ge, t20, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t20, TK_SPLAT(f32, 0x1p+32f)));
-					vu32 t22 = TK_SELECT(u32, TK_COMPARE(f32, ge, t20, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t21, t20, TK_SPLAT(f32, 0x0p+00f))));
-					vu32 t23 = (t22 | (t22 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t24 = (t23 | (t23 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-					vu32 t25 = (t24 | (t24 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u);
-					vu32 t26 = (((t13 | (t13 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u)) << (tk_u32)0x2u) | (((t19 | (t19 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u)) << (tk_u32)0x1u);
-					TK_STREAM(u32, u32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), (t26 | ((t25 | (t25 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u))), TK_ALL);
-				} while ((x += TK_N) != stop);
-			}
-			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t27 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)12));
-				vf32 t28 = TK_LOAD_SPACED(f32, f32, t27, 3, 0, 1, m); vf32 t29 = TK_LOAD_SPACED(f32, f32, t27, 3, 1, 1, m); vf32 t30 = TK_LOAD_SPACED(f32, f32, t27, 3, 2, 1, m); vf32 t31 = t28 * 0x1.ff8p+09f;
-				vmask t32 = TK_AND(TK_COMPARE(f32, ge, t31, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t31, TK_SPLAT(f32, 0x1p+32f)));
-				vu32 t33 = TK_SELECT(u32, TK_COMPARE(f32, ge, t31, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t32, t31, TK_SPLAT(f32, 0x0p+00f))));
-				vu32 t34 = (t33 | (t33 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t35 = (t34 | (t34 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-				vu32 t36 = (t35 | (t35 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u); vf32 t37 = t29 * 0x1.ff8p+09f;
-				vmask t38 = TK_AND(TK_COMPARE(f32, ge, t37, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t37, TK_SPLAT(f32, 0x1p+32f)));
-				vu32 t39 = TK_SELECT(u32, TK_COMPARE(f32, ge, t37, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t38, t37, TK_SPLAT(f32, 0x0p+00f))));
-				vu32 t40 = (t39 | (t39 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t41 = (t40 | (t40 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-				vu32 t42 = (t41 | (t41 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u); vf32 t43 = t30 * 0x1.ff8p+09f;
-				vmask t44 = TK_AND(TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t43, TK_SPLAT(f32, 0x1p+32f)));
-				vu32 t45 = TK_SELECT(u32, TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t44, t43, TK_SPLAT(f32, 0x0p+00f))));
-				vu32 t46 = (t45 | (t45 << (tk_u32)0x10u)) & TK_SPLAT(u32, (tk_u32)0x30000ffu); vu32 t47 = (t46 | (t46 << (tk_u32)0x8u)) & TK_SPLAT(u32, (tk_u32)0x300f00fu);
-				vu32 t48 = (t47 | (t47 << (tk_u32)0x4u)) & TK_SPLAT(u32, (tk_u32)0x30c30c3u);
-				vu32 t49 = (((t36 | (t36 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u)) << (tk_u32)0x2u) | (((t42 | (t42 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u)) << (tk_u32)0x1u);
-				TK_STREAM(u32, u32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), (t49 | ((t48 | (t48 << (tk_u32)0x2u)) & TK_SPLAT(u32, (tk_u32)0x9249249u))), m);
-			}
-		}
-	} while (x < hi);
-	if (stream) TK_FENCE();
-}
-#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0) TK_ELEM(1, 12, (i0))
-#define TK_LEN_1(axis) views[1].len[axis]
-typedef tk_u32 TK_NAME(elem_0); typedef union { tk_u32 whole[3]; tk_f32 as_f32[3]; } TK_NAME(elem_1);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f32 v0_p = TK_AT_1(i0).as_f32[0]; tk_f32 v1_p = TK_AT_1(i0).as_f32[1]; tk_f32 v2_p = TK_AT_1(i0).as_f32[2]; tk_u32 v3_x = tk_u32_f32(tk_mul_f32(v0_p, 0x1.ff8p+09f));
-	tk_u32 v4_x = (tk_u32)((tk_u32)(v3_x | tk_shl_u32(v3_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu); tk_u32 v5_x = (tk_u32)((tk_u32)(v4_x | tk_shl_u32(v4_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu);
-	tk_u32 v6_x = (tk_u32)((tk_u32)(v5_x | tk_shl_u32(v5_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u); tk_u32 v7 = (tk_u32)((tk_u32)(v6_x | tk_shl_u32(v6_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u);
-	tk_u32 v8_x = tk_u32_f32(tk_mul_f32(v1_p, 0x1.ff8p+09f)); tk_u32 v9_x = (tk_u32)((tk_u32)(v8_x | tk_shl_u32(v8_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu);
-	tk_u32 v10_x = (tk_u32)((tk_u32)(v9_x | tk_shl_u32(v9_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu); tk_u32 v11_x = (tk_u32)((tk_u32)(v10_x | tk_shl_u32(v10_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u);
-	tk_u32 v12 = (tk_u32)((tk_u32)(v11_x | tk_shl_u32(v11_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u); tk_u32 v13_x = tk_u32_f32(tk_mul_f32(v2_p, 0x1.ff8p+09f));
-	tk_u32 v14_x = (tk_u32)((tk_u32)(v13_x | tk_shl_u32(v13_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu); tk_u32 v15_x = (tk_u32)((tk_u32)(v14_x | tk_shl_u32(v14_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu);
-	tk_u32 v16_x = (tk_u32)((tk_u32)(v15_x | tk_shl_u32(v15_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u); tk_u32 v17 = (tk_u32)((tk_u32)(v16_x | tk_shl_u32(v16_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u);
-	TK_AT_0(i0) = (tk_u32)((tk_u32)(tk_shl_u32(v7, (tk_u64)0x2u) | tk_shl_u32(v12, (tk_u64)0x1u)) | v17);
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[2]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 12); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
-	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
-	x = hi;
-}
 /* interpolate */
-#define TK_NAME(x) TK_ISA(k7_##x)
+#define TK_NAME(x) TK_ISA(k5_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_u64 t2 = (tk_u64)frame->views[2].len[0]; tk_i64 t3 = TK_ORIGIN(2, 8); tk_i64 t4 = TK_ORIGIN(0, 8); tk_i64 x = lo0, hi = hi0;
@@ -594,5 +453,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_93b472bf5330dc9d)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_BLOCKED(TK_ISA(k3_rows4)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BELOW_AVX512(TK_ISA(k7_scalar)), };
+void *const TK_ISA(troika_e329ee90a1607206)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
 #endif

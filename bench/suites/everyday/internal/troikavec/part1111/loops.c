@@ -16,53 +16,12 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_b3b1fe998c8e24ee_32[12] = {0}, *const troika_b3b1fe998c8e24ee_64[12] = {0};
+void *const troika_b98180715305f624_32[9] = {0}, *const troika_b98180715305f624_64[9] = {0};
 #endif
 #else
 #include "../troika.h"
-/* squaredSpeeds */
-#define TK_NAME(x) TK_ISA(k0_##x)
-#define TK_WIDTH 8
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(i0, t2));
-		for (tk_i64 x = lo1; x < hi1;) {
-			const tk_i64 hi = tk_leaf_end(x, hi1); TK_SUM_START(f64, total0);
-			do {
-				tk_i64 start = x, end = hi; tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
-				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
-						do { vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL); TK_SUM(f64, total0, (t5 * t5), TK_N); } while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { TK_SUM(f64, total0, 0, n); continue; } const vmask m = TK_MASK(part);
-						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m); TK_SUM(f64, total0, TK_SELECT(f64, m, (t6 * t6), TK_SPLAT(f64, 0x0p+00)), n);
-					}
-				}
-			} while (x < hi);
-			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
-		}
-	}
-}
-#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
-#define TK_LEN_0(axis) views[0].len[axis]
-typedef tk_f64 TK_NAME(elem_0); typedef tk_f64 TK_NAME(result_0);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) { tk_f64 v0 = tk_mul_f64(TK_AT_0(i0, i1), TK_AT_0(i0, i1)); tk_f64 v1_result = v0; *r0 = v1_result; }
-static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[1]; TK_COPY_VIEW(0, 8); tk_i64 fault = 0; const tk_i64 width = hi1 - lo1; if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_f64 total0[4] = {0};
-		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
-			if (lane && lane >= width) break; const tk_i64 i1 = lo1 + lane; tk_f64 r0; TK_NAME(point)(views, scalars, &fault, i0, i1, &r0); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-			total0[lane] = (total0[lane] + r0);
-		}
-		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
-	}
-}
 /* shard */
-#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_NAME(x) TK_ISA(k0_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_u64 t2 = TK_PARAM(u64, 0); tk_bool t3 = !(t2 != (tk_u64)0x0u); tk_u64 t4 = t2 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t2) : 0;
@@ -104,6 +63,75 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[2]; TK_COPY_VIEW(0, 4); TK_COPY_VIEW(1, 8); TK_COPY_SCALARS(8); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+/* summarise */
+#define TK_NAME(x) TK_ISA(k1_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = TK_ORIGIN(2, 4); tk_u32 t3 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648); tk_i64 t4 = TK_ORIGIN(0, 48);
+	tk_i64 t5 = tk_add_i64(t4, (tk_i64)16); tk_i64 t6 = tk_add_i64(t4, (tk_i64)8); tk_i64 t7 = tk_add_i64(t4, (tk_i64)32); tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi; tk_i64 t8 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4); vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL); vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t2, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t3))))) TK_FAIL(0); vi64 t12 = TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, (tk_i64)6);
+					TK_ACCUMULATE_WORD(add, i64, t4, t5, i64, t12, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL); vu32 t13 = t11 ^ TK_SPLAT(u32, (tk_u32)0x80000000u);
+					TK_ACCUMULATE_WORD(max, u32, t4, t4, i64, t12, 8, (t13 ^ TK_SPLAT(u32, (tk_u32)0xffffffffu)), TK_ALL); TK_ACCUMULATE_WORD(max, u32, t4, t6, i64, t12, 8, t13, TK_ALL);
+					TK_ACCUMULATE_WORD(add, i64, t4, t7, i64, t12, 8, TK_CONVERT(i64, i32, t11), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t1, t14), m); vi32 t16 = TK_LOAD(i32, i32, tk_add_i64(t2, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t3)))))) TK_FAIL(0); vi64 t17 = TK_CONVERT(i64, i32, t15) * TK_SPLAT(i64, (tk_i64)6);
+				TK_ACCUMULATE_WORD(add, i64, t4, t5, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), m); vu32 t18 = t16 ^ TK_SPLAT(u32, (tk_u32)0x80000000u);
+				TK_ACCUMULATE_WORD(max, u32, t4, t4, i64, t17, 8, (t18 ^ TK_SPLAT(u32, (tk_u32)0xffffffffu)), m); TK_ACCUMULATE_WORD(max, u32, t4, t6, i64, t17, 8, t18, m);
+				TK_ACCUMULATE_WORD(add, i64, t4, t7, i64, t17, 8, TK_CONVERT(i64, i32, t16), m);
+			}
+		}
+	} while (x < hi);
+}
+#define TK_AT_0(i0) TK_ELEM(0, 48, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0); typedef tk_i32 TK_NAME(elem_1); typedef tk_i32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i32 v0 = TK_AT_1(i0); tk_i32 v1 = TK_AT_2(i0); tk_i64 v2 = (tk_i64)v0; if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2) + 2, (tk_u64)(tk_i64)1)
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_u32)((tk_u32)((tk_u32)v1 ^ (tk_u32)0x80000000u) ^ (tk_u32)0xffffffffu))
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v2) + 1, (tk_u64)(tk_u32)((tk_u32)v1 ^ (tk_u32)0x80000000u))
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2) + 4, (tk_u64)(tk_i64)v1)
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 48); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+#define TK_NAME(x) TK_ISA(k1_inplace_##x)
+#define TK_AT_0(i0) TK_ELEM(0, 24, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef union { tk_u64 whole[3]; tk_i32 as_i32[6]; tk_i64 as_i64[3]; } TK_NAME(elem_0); typedef tk_i32 TK_NAME(elem_1); typedef tk_i32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i32 v0 = TK_AT_1(i0); tk_i32 v1 = TK_AT_2(i0); tk_i64 v2 = (tk_i64)v0; if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v2).as_i64[1] = tk_add_i64(TK_AT_0(v2).as_i64[1], (tk_i64)1); TK_AT_0(v2).as_i32[0] = tk_min_i32(TK_AT_0(v2).as_i32[0], v1); TK_AT_0(v2).as_i32[1] = tk_max_i32(TK_AT_0(v2).as_i32[1], v1);
+	TK_AT_0(v2).as_i64[2] = tk_add_i64(TK_AT_0(v2).as_i64[2], (tk_i64)v1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 24); TK_COPY_VIEW(1, 4); TK_COPY_VIEW(2, 4); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
@@ -162,57 +190,8 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-/* revenue */
-#define TK_NAME(x) TK_ISA(k3_##x)
-#define TK_WIDTH 8
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i32 t1 = TK_PARAM(i32, 0); tk_i64 t2 = TK_ORIGIN(0, 24); tk_i32 t3 = TK_PARAM(i32, 4); vi64 total0 = TK_SPLAT(i64, (tk_i64)0); tk_i64 x = lo0, hi = hi0;
-	do {
-		tk_i64 start = x, end = hi; tk_i64 head = 0;
-		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && end - x >= TK_N) {
-				const tk_i64 stop = x + ((end - x) & -TK_N);
-				do {
-					tk_i64 t4 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)24)); vi32 t5 = TK_LOAD_SPACED(i32, i32, t4, 6, 2, 1, TK_ALL);
-					vmask t6 = TK_AND(TK_COMPARE(i32, ge, t5, TK_SPLAT(i32, t1)), TK_COMPARE(i32, lt, t5, TK_SPLAT(i32, t3))); vi32 t7 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t4, (tk_i64)19), (tk_i64)24, TK_ALL);
-					vmask t8 = TK_AND_NOT(t6, TK_COMPARE(i32, ne, t7, TK_SPLAT(i32, 0))); vi64 t9 = TK_LOAD_SPACED(i64, i64, t4, 3, 0, 1, t8);
-					vi32 t10 = TK_LOAD_STRIDED(i32, u16, tk_add_i64(t4, (tk_i64)16), (tk_i64)24, t8); vi32 t11 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t4, (tk_i64)18), (tk_i64)24, t8);
-					vi64 t12 = (t9 * TK_CONVERT(i64, i32, t10)) * TK_CONVERT(i64, i32, ((TK_SPLAT(i32, 100) - t11) & TK_SPLAT(i32, 255))); total0 += TK_SELECT(i64, t8, t12, TK_SPLAT(i64, (tk_i64)0));
-				} while ((x += TK_N) != stop);
-			}
-			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t13 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)24));
-				vi32 t14 = TK_LOAD_SPACED(i32, i32, t13, 6, 2, 1, m); vmask t15 = TK_AND(TK_COMPARE(i32, ge, t14, TK_SPLAT(i32, t1)), TK_COMPARE(i32, lt, t14, TK_SPLAT(i32, t3)));
-				vi32 t16 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t13, (tk_i64)19), (tk_i64)24, m); vmask t17 = TK_AND_NOT(t15, TK_COMPARE(i32, ne, t16, TK_SPLAT(i32, 0))); vmask t18 = TK_AND(m, t17);
-				vi64 t19 = TK_LOAD_SPACED(i64, i64, t13, 3, 0, 1, t18); vi32 t20 = TK_LOAD_STRIDED(i32, u16, tk_add_i64(t13, (tk_i64)16), (tk_i64)24, t18);
-				vi32 t21 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t13, (tk_i64)18), (tk_i64)24, t18);
-				vi64 t22 = (t19 * TK_CONVERT(i64, i32, t20)) * TK_CONVERT(i64, i32, ((TK_SPLAT(i32, 100) - t21) & TK_SPLAT(i32, 255)));
-				vi64 t23 = TK_SELECT(i64, m, TK_SELECT(i64, t17, t22, TK_SPLAT(i64, (tk_i64)0)), TK_SPLAT(i64, (tk_i64)0)); total0 += t23;
-			}
-		}
-	} while (x < hi);
-	*out++ = (tk_u64)TK_ACROSS(i64, TK_ADD, total0);
-}
-#define TK_AT_0(i0) TK_ELEM(0, 24, (i0))
-#define TK_LEN_0(axis) views[0].len[axis]
-typedef union { tk_u64 whole[3]; tk_bool as_bool[24]; tk_i32 as_i32[6]; tk_i64 as_i64[3]; tk_u8 as_u8[24]; tk_u16 as_u16[12]; } TK_NAME(elem_0); typedef tk_i64 TK_NAME(result_0);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
-	tk_i64 v0 = (tk_i64)0; tk_bool v1 = (tk_bool)((TK_PARAM(i32, 0) <= TK_AT_0(i0).as_i32[2]) & (TK_AT_0(i0).as_i32[2] < TK_PARAM(i32, 4))); tk_bool v2 = (tk_bool)(v1 & !TK_AT_0(i0).as_bool[19]);
-	if (v2) {
-		tk_i64 v3 = tk_mul_i64(tk_mul_i64(TK_AT_0(i0).as_i64[0], (tk_i64)TK_AT_0(i0).as_u16[8]), (tk_i64)tk_sub_u8((tk_u8)0x64u, TK_AT_0(i0).as_u8[18])); v0 = v3;
-	} else { v0 = (tk_i64)0; }
-	tk_i64 v4_result = v0; tk_i64 v5_result = v4_result; *r0 = v5_result;
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[1]; TK_COPY_VIEW(0, 24); TK_COPY_SCALARS(8); tk_i64 fault = 0; tk_i64 total0 = (tk_i64)0; tk_i64 x = lo0, hi = hi0;
-	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
-	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
-		tk_i64 r0; TK_NAME(point)(views, scalars, &fault, i0, &r0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); total0 = tk_add_i64(total0, r0);
-	}
-	x = hi; *out++ = (tk_u64)total0;
-}
 /* occurs */
-#define TK_NAME(x) TK_ISA(k4_##x)
+#define TK_NAME(x) TK_ISA(k3_##x)
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i64 t1 = frame->views[1].len[0]; tk_i64 t2 = TK_ORIGIN(1, 1); tk_u64 t3 = (tk_u64)frame->views[0].len[0]; tk_i64 t4 = TK_ORIGIN(0, 1); vi64 total0 = TK_SPLAT(i64, (tk_i64)0);
@@ -281,65 +260,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u64)total0;
 }
-/* base64 */
-#define TK_NAME(x) TK_ISA(k5_##x)
-#define TK_WIDTH 4
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 1); tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648); tk_i64 t3 = TK_ORIGIN(2, 1); tk_i64 t4 = TK_ORIGIN(0, 1);
-	tk_i64 x = lo0, hi = hi0;
-	do {
-		tk_i64 start = x, end = hi; tk_i64 head = 0;
-		for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && end - x >= TK_N) {
-				const tk_i64 stop = x + ((end - x) & -TK_N);
-				do {
-					tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)3)); vi32 t6 = TK_LOAD_SPACED(i32, u8, t5, 3, 0, 0, TK_ALL); vi32 t7 = TK_LOAD_SPACED(i32, u8, t5, 3, 1, 0, TK_ALL);
-					vi32 t8 = TK_LOAD_SPACED(i32, u8, t5, 3, 2, 0, TK_ALL); vu32 t9 = ((t6 << (tk_u32)0x10u) | (t7 << (tk_u32)0x8u)) | t8; vu32 t10 = t9 >> (tk_u32)0x12u;
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0); vu32 t11 = (t9 >> (tk_u32)0xcu) & TK_SPLAT(u32, (tk_u32)0x3fu);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t2))))) TK_FAIL(1); vu32 t12 = (t9 >> (tk_u32)0x6u) & TK_SPLAT(u32, (tk_u32)0x3fu);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t12, TK_SPLAT(u32, t2))))) TK_FAIL(2); vu32 t13 = t9 & TK_SPLAT(u32, (tk_u32)0x3fu);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t2))))) TK_FAIL(3); vi32 t14 = TK_GATHER_LANES(i32, u8, t3, i32, t10, 1, TK_ALL);
-					vi32 t15 = TK_GATHER_LANES(i32, u8, t3, i32, t11, 1, TK_ALL); vi32 t16 = TK_GATHER_LANES(i32, u8, t3, i32, t12, 1, TK_ALL); vi32 t17 = TK_GATHER_LANES(i32, u8, t3, i32, t13, 1, TK_ALL);
-					tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)); TK_STORE_SPACED(i32, u8, t18, 4, 0, t14, TK_ALL); TK_STORE_SPACED(i32, u8, t18, 4, 1, t15, TK_ALL);
-					TK_STORE_SPACED(i32, u8, t18, 4, 2, t16, TK_ALL); TK_STORE_SPACED(i32, u8, t18, 4, 3, t17, TK_ALL);
-				} while ((x += TK_N) != stop);
-			}
-			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)3));
-				vi32 t20 = TK_LOAD_SPACED(i32, u8, t19, 3, 0, 0, m); vi32 t21 = TK_LOAD_SPACED(i32, u8, t19, 3, 1, 0, m); vi32 t22 = TK_LOAD_SPACED(i32, u8, t19, 3, 2, 0, m);
-				vu32 t23 = ((t20 << (tk_u32)0x10u) | (t21 << (tk_u32)0x8u)) | t22; vu32 t24 = t23 >> (tk_u32)0x12u; if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t24, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vu32 t25 = (t23 >> (tk_u32)0xcu) & TK_SPLAT(u32, (tk_u32)0x3fu); if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t25, TK_SPLAT(u32, t2)))))) TK_FAIL(1);
-				vu32 t26 = (t23 >> (tk_u32)0x6u) & TK_SPLAT(u32, (tk_u32)0x3fu); if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t26, TK_SPLAT(u32, t2)))))) TK_FAIL(2);
-				vu32 t27 = t23 & TK_SPLAT(u32, (tk_u32)0x3fu); if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t27, TK_SPLAT(u32, t2)))))) TK_FAIL(3); vi32 t28 = TK_GATHER_LANES(i32, u8, t3, i32, t24, 1, m);
-				vi32 t29 = TK_GATHER_LANES(i32, u8, t3, i32, t25, 1, m); vi32 t30 = TK_GATHER_LANES(i32, u8, t3, i32, t26, 1, m); vi32 t31 = TK_GATHER_LANES(i32, u8, t3, i32, t27, 1, m);
-				tk_i64 t32 = tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)); TK_STORE_SPACED(i32, u8, t32, 4, 0, t28, m); TK_STORE_SPACED(i32, u8, t32, 4, 1, t29, m); TK_STORE_SPACED(i32, u8, t32, 4, 2, t30, m);
-				TK_STORE_SPACED(i32, u8, t32, 4, 3, t31, m);
-			}
-		}
-	} while (x < hi);
-}
-#define TK_AT_0(i0) TK_ELEM(0, 1, (i0))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 1, (i0))
-#define TK_LEN_2(axis) views[2].len[axis]
-typedef tk_u8 TK_NAME(elem_0); typedef tk_u8 TK_NAME(elem_1); typedef tk_u8 TK_NAME(elem_2);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_i64 v0 = tk_mul_i64(i0, (tk_i64)3); tk_i64 v1 = tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1); tk_i64 v2 = tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)2);
-	tk_u32 v3_bits = (tk_u32)((tk_u32)(tk_shl_u32((tk_u32)TK_AT_1(v0), (tk_u64)0x10u) | tk_shl_u32((tk_u32)TK_AT_1(v1), (tk_u64)0x8u)) | (tk_u32)TK_AT_1(v2)); tk_i64 v4 = tk_mul_i64(i0, (tk_i64)4);
-	tk_i64 v5 = tk_add_i64(tk_mul_i64(i0, (tk_i64)4), (tk_i64)1); tk_i64 v6 = tk_add_i64(tk_mul_i64(i0, (tk_i64)4), (tk_i64)2); tk_i64 v7 = tk_add_i64(tk_mul_i64(i0, (tk_i64)4), (tk_i64)3);
-	tk_i64 v8 = (tk_i64)tk_shr_u32(v3_bits, (tk_u64)0x12u); if ((tk_u64)v8 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
-	tk_i64 v9 = (tk_i64)(tk_u32)(tk_shr_u32(v3_bits, (tk_u64)0xcu) & (tk_u32)0x3fu); if ((tk_u64)v9 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-	tk_i64 v10 = (tk_i64)(tk_u32)(tk_shr_u32(v3_bits, (tk_u64)0x6u) & (tk_u32)0x3fu); if ((tk_u64)v10 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(2); return; }
-	tk_i64 v11 = (tk_i64)(tk_u32)(v3_bits & (tk_u32)0x3fu); if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; } tk_u8 v12 = TK_AT_2(v8); tk_u8 v13 = TK_AT_2(v9); tk_u8 v14 = TK_AT_2(v10);
-	tk_u8 v15 = TK_AT_2(v11); TK_AT_0(v4) = v12; TK_AT_0(v5) = v13; TK_AT_0(v6) = v14; TK_AT_0(v7) = v15;
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 1); TK_COPY_VIEW(1, 1); TK_COPY_VIEW(2, 1); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
-	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
-	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
-	x = hi;
-}
-void *const TK_ISA(troika_b3b1fe998c8e24ee)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
+void *const TK_ISA(troika_b98180715305f624)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), };
 #endif

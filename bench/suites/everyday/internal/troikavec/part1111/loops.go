@@ -2,12 +2,12 @@
 
 //go:build cgo && (amd64 || arm64)
 
-package part111
+package part1111
 
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b3b1fe998c8e24ee_16[12], *const troika_b3b1fe998c8e24ee_32[12], *const troika_b3b1fe998c8e24ee_64[12];
+extern void *const troika_b98180715305f624_16[9], *const troika_b98180715305f624_32[9], *const troika_b98180715305f624_64[9];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,11 +18,9 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_b3b1fe998c8e24ee_16[:], AVX2: C.troika_b3b1fe998c8e24ee_32[:], AVX512: C.troika_b3b1fe998c8e24ee_64[:]}
-	tables.Next(&kernel0, "", "short")
-	tables.Next(&kernel1, "", "scalar")
+	tables := abi.LoopTables{Base: C.troika_b98180715305f624_16[:], AVX2: C.troika_b98180715305f624_32[:], AVX512: C.troika_b98180715305f624_64[:]}
+	tables.Next(&kernel0, "", "scalar")
+	tables.Next(&kernel1, "", "scalar", "inplace")
 	tables.Next(&kernel2, "scalar", "")
 	tables.Next(&kernel3, "", "scalar")
-	tables.Next(&kernel4, "", "scalar")
-	tables.Next(&kernel5, "", "scalar")
 }
