@@ -46,9 +46,9 @@ var Suite = harness.Suite{
 		heat.outOfCache("heat-8192", 3, size{8192, 200}, size{4096, 64}),
 		laplace.outOfCache("laplace-400", 2.2, size{400, 200}, size{256, 48}),
 		euler.outOfCache("euler-2048", 1.5, size{2048, 50}, size{2048, 10}),
-		heat.inCache("heat-256", size{256, 10000}),
-		laplace.inCache("laplace-48", size{48, 4000}),
-		euler.inCache("euler-256", size{256, 400}),
+		heat.inCache("heat-256", 1.2, size{256, 10000}),
+		laplace.inCache("laplace-48", 1.2, size{48, 4000}),
+		euler.inCache("euler-256", 1.3, size{256, 400}),
 		heat.tuning("tuned-heat", size{4096, 200}),
 		laplace.tuning("tuned-laplace", size{256, 200}),
 		euler.tuning("tuned-euler", size{2048, 40}),
@@ -67,9 +67,9 @@ func (p problem) outOfCache(name string, target float64, full, quick size) harne
 	})
 }
 
-func (p problem) inCache(name string, s size) harness.Case {
+func (p problem) inCache(name string, target float64, s size) harness.Case {
 	return rig.OnCPU(name, func(b *harness.B, rt *hybrid.Runtime) error {
-		return p.compare(b, rt, s, harness.Comparison{Target: harness.AtLeast(1), Rounds: harness.Pick(b, 9, 3), Warm: time.Second / 2})
+		return p.compare(b, rt, s, harness.Comparison{Target: harness.AtLeast(target), Rounds: harness.Pick(b, 9, 3), Warm: time.Second / 2})
 	})
 }
 

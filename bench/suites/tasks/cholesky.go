@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -54,17 +55,36 @@ func cholesky(b *harness.B, rt *hybrid.Runtime) error {
 			return err
 		}
 		q, n := hybrid.NewTask(rt, "cholesky"), float64(m.tiles*m.width)
-		err = b.Compare(harness.Comparison{
+		c := harness.Comparison{
 			Name: fmt.Sprint("tile-", m.width), Work: n * n * n / 3e9, Unit: "Gflop/s", Target: harness.AtLeast(1),
 			Note:   fmt.Sprintf("%.0f rows", n),
 			Troika: harness.Timed("Troika", m.reset, func() error { return m.factorise(b, q) }, m.checksum),
 			Peers:  []harness.Contender{onStarPU(b, "StarPU dmda", "cholesky", path, m.tiles, m.width)},
-		})
-		if err != nil {
+		}
+		if err := b.Compare(c); err != nil {
+			return err
+		}
+		if m.width < longTaskWidth {
+			continue
+		}
+		c.Name, c.Troika.Run = c.Name+"-spare-processor", withSpareProcessor(c.Troika.Run)
+		if err := b.Compare(c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// longTaskWidth is the least tile whose tasks stay in C long enough for Go's scheduler to step in.
+const longTaskWidth = 128
+
+// withSpareProcessor raises GOMAXPROCS by one for a run, which starts no more workers. While all
+// of its processors are busy, Go takes one from each long call into C and gives it to another thread.
+func withSpareProcessor(run func() (harness.Sample, error)) func() (harness.Sample, error) {
+	return func() (harness.Sample, error) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
+		return run()
+	}
 }
 
 // matrix is the upper triangle of a symmetric matrix, in tiles.
