@@ -86,7 +86,7 @@ func (v *vectorLoop) lightRows() int {
 // addPadded adds a padded form for several rows at once, if the kernel is a light stencil.
 func (s *loopSet) addPadded() bool {
 	v := s.plain
-	if v.ops > maxLightOps || hasFourthAxis(v.k) || !v.mayOverrun() {
+	if v.ops > maxLightOps || hasFourthAxis(v.k) || v.criticalPath() >= longPath || !v.mayOverrun() {
 		return false
 	}
 	padded := paddedLoop(v.k, v.lightRows())
@@ -98,14 +98,15 @@ func (s *loopSet) addPadded() bool {
 }
 
 // addRows adds a form for several rows at once, if they have loads or values in
-// common.
+// common, or would otherwise leave the CPU waiting.
 func (s *loopSet) addRows() bool {
 	v := s.plain
 	if v.k.Desc.Rank == 1 || hasFourthAxis(v.k) || v.k.Desc.SumsFloats() || v.laneWise > 0 || v.nested {
 		return false
 	}
 	if rows := v.maxCopies(); rows > 1 && v.criticalPath() >= longPath {
-		if blocked := vectorise(v.k, rows, 1); gains(blocked.hotBody().totalCost(), rows*v.hotBody().totalCost()) {
+		// Vectors that share values cannot run side by side, but rows can.
+		if blocked := vectorise(v.k, rows, 1); v.slides() || gains(blocked.hotBody().totalCost(), rows*v.hotBody().totalCost()) {
 			s.vector = slices.Insert(s.vector, 0, blocked)
 			return true
 		}

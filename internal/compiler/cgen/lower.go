@@ -35,7 +35,7 @@ func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 		return apply(opComplement)
 	case ir.Min, ir.Max:
 		if t.IsFloat() {
-			return apply(opFloatMinMax)
+			return b.lowerFloatMinMax(op, x, y)
 		}
 		return apply(opMinMax)
 	case ir.Shl, ir.Shr:
@@ -190,6 +190,22 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.Apply(ir.Neg, t, x), q)
 	}
 	return b.vector(t, opCopyVector, q)
+}
+
+// lowerFloatMinMax takes one instruction if an operand is a constant that cannot win a tie of zeros.
+func (b *builder) lowerFloatMinMax(op ir.Op, x, y *node) *node {
+	if x.constant != nil {
+		x, y = y, x
+	}
+	switch bound := y.constant; {
+	case bound == nil, math.IsNaN(bound.Float()), bound.Float() == 0 && bound.Bits != 0:
+		return b.vector(x.t, opFloatMinMax.doing(op), x, y)
+	case op == ir.Min:
+		return b.vector(x.t, opAtMost, y, x)
+	case bound.Bits == 0: // adding it turns -0 into +0
+		return b.vector(x.t, opInfix.doing(ir.Add), b.vector(x.t, opAtLeast, y, x), y)
+	}
+	return b.vector(x.t, opAtLeast, y, x)
 }
 
 // mulLow multiplies the low halves of x and y.

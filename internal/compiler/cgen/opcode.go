@@ -91,6 +91,8 @@ var (
 	opUnary       = vectorCode("TK_$OP($T, $0)", 0, 0)
 	opMinMax      = vectorCode("TK_$OP($T, $0, $1)", 0, 0)
 	opFloatMinMax = vectorCode("TK_F$OP($T, $0, $1)", 0, 0)
+	opAtMost      = vectorCode("TK_LESSER($T, $0, $1)", 0, 0)
+	opAtLeast     = vectorCode("TK_GREATER($T, $0, $1)", 0, 0)
 	opTernary     = vectorCode("TK_$OP($T, $0, $1, $2)", 0, 0)
 	opChoose      = vectorCode("$0 ? $1 : $2", 1, grouped)
 	opRound       = vectorCode("TK_ROUND($T, $op, $0)", 0, 0)

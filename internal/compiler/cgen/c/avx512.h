@@ -51,11 +51,10 @@
 #define TK_ORDER_u64 "uq"
 #define TK_NUMBER_MIN(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $4,", a, b)
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ \
-  v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; \
-  __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+/* The sign is that of both orders, and the rest that of either. */
+#define TK_FMAX(T, a, b) ({ \
+  v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); \
+  __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_ROUNDER "vrndscale"
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
 #define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)

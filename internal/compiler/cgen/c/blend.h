@@ -78,7 +78,6 @@
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_ROUNDER "vround"
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) \
@@ -121,6 +120,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
@@ -135,9 +135,6 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
   u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; \
   short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); \
   sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-/* The instruction gives its second operand on a tie or a NaN. Both orders
- * together have every bit of -0 or of the NaN. */
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 /* There is no conversion to 64 bits. A float this small, once truncated, is the low bits of its sum with 1.5 * 2^52. */
 #if TK_BYTES == 32
@@ -166,6 +163,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_SQRT(T, a) TK_NEON_UNARY(T, "fsqrt", a)
 #define TK_ROUND(T, how, a) TK_NEON_UNARY(T, TK_MODE_##how, a)
 #define TK_MODE_roundeven "frintn"

@@ -7,6 +7,9 @@
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+/* TK_LESSER and TK_GREATER give their second operand on a tie or a NaN. Both orders
+ * together have every bit of -0 or of the NaN. */
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 
 #if TK_BYTES > 16
 /* Given the choice, clang always takes memory. */
@@ -20,6 +23,8 @@
 /* The result starts as a copy of the operand, so it waits on no older value. */
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
 #define TK_MODE_roundeven " $8,"

@@ -147,6 +147,7 @@ b->below += terms & below, b->above += terms & above, b->largest = tk_max_i64(b-
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
 #define TK_FAR 0x7fffffff
 #define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
@@ -284,6 +285,8 @@ for (int l = 0; l < lanes * bins; l++) tk_spill(b, (tk_i64 *)((char *)(b + 1) + 
 #define TK_REGISTER "v"
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
 #define TK_MODE_trunc " $11,"
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
@@ -333,9 +336,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_COMPARE(T, op, a, b) TK_TEST_##op(T, a, b)
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_ROUNDER "vrndscale"
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
 #define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
@@ -407,7 +408,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_ROUNDER "vround"
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) ({ TK_TOUCH(p); __asm__("vmaskmov" TK_P_##T " %1, %2, %0" : "=x"(r) : "m"(TK_BLOCK(M, p)), "x"(TK_FIT(T, m))); })
@@ -434,13 +434,13 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_ROUND(T, how, a) ({ v##T x_ = a; TK_MAP(T, tk_##how##_##T(x_[l])); })
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #if TK_BYTES == 32
 #define TK_F64_TO_SIGNED(a) ({ const vf64 x_ = a, shift_ = TK_SPLAT(f64, 0x1.8p52); TK_RARELY(TK_ANY(TK_COMPARE(f64, ge, TK_ABS(f64, x_), TK_SPLAT(f64, 0x1p51)))) ? TK_CONVERT(i64, f64, x_) : (vi64)(TK_ROUND(f64, trunc, x_) + shift_) - (vi64)shift_; })
@@ -460,6 +460,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_ROUND(T, how, a) TK_NEON_UNARY(T, TK_MODE_##how, a)
 #define TK_MODE_trunc "frintz"
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)

@@ -5,20 +5,24 @@ package troikavec
 
 import (
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part0"
-	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part1"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part0000"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part0001"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part001"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part01"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part10"
+	"github.com/troika/troika/examples/euler/gas/internal/troikavec/part11"
 )
 
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
-	part0.Kernels[0],
-	part1.Kernels[0],
-	part0.Kernels[1],
-	part1.Kernels[1],
-	part0.Kernels[2],
-	part1.Kernels[2],
-	part0.Kernels[3],
-	part0.Kernels[4],
-	part0.Kernels[5],
-	part1.Kernels[3],
+	part0001.Kernels[0],
+	part10.Kernels[0],
+	part0000.Kernels[0],
+	part11.Kernels[0],
+	part0000.Kernels[1],
+	part11.Kernels[1],
+	part01.Kernels[0],
+	part0000.Kernels[2],
+	part001.Kernels[0],
+	part10.Kernels[1],
 }

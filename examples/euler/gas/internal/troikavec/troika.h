@@ -28,7 +28,7 @@ TK_INTEGER(u32, tk_u32, 32, 0) TK_INTEGER(u64, tk_u64, 64, 0)
 #define TK_FLOAT(F, U, S, C) TK_FN U tk_bits_##F(tk_##F a) { union { tk_##F f; U u; } x; x.f = a; return x.u; } TK_FN tk_##F tk_frombits_##F(U a) { union { tk_##F f; U u; } x; x.u = a; return x.f; } TK_FN tk_##F tk_add_##F(tk_##F a, tk_##F b) { return a + b; } TK_FN tk_##F tk_sub_##F(tk_##F a, tk_##F b) { return a - b; } TK_FN tk_##F tk_mul_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##mul_rn(a, b), a * b, TK_ROUNDED(a * b)); } TK_FN tk_##F tk_div_##F(tk_##F a, tk_##F b) { return TK_PICK(__##C##div_rn(a, b), a / b, a / b); } TK_FN tk_##F tk_neg_##F(tk_##F a) { return -a; } TK_FN tk_##F tk_min_##F(tk_##F a, tk_##F b) { return a < b ? a : b < a ? b : tk_frombits_##F(tk_bits_##F(a) | tk_bits_##F(b)); } TK_FN tk_##F tk_max_##F(tk_##F a, tk_##F b) { return -tk_min_##F(-a, -b); } TK_FN tk_##F tk_abs_##F(tk_##F a) { return TK_MATH(fabs, S)(a); } TK_FN tk_##F tk_sqrt_##F(tk_##F a) { return TK_MATH(sqrt, S)(a); } TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } TK_SATURATE(i8, F, -128, 127, 0x1p7f) TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) TK_SATURATE(i32, F, -0x7fffffff - 1, 0x7fffffff, 0x1p31f) TK_SATURATE(i64, F, -0x7fffffffffffffff - 1, 0x7fffffffffffffff, 0x1p63f) TK_SATURATE(u8, F, 0, 255, 0x1p8f) TK_SATURATE(u16, F, 0, 65535, 0x1p16f) TK_SATURATE(u32, F, 0, 0xffffffff, 0x1p32f) TK_SATURATE(u64, F, 0, 0xffffffffffffffff, 0x1p64f)
 TK_FLOAT(f32, tk_u32, f, f) typedef double tk_f64; TK_FLOAT(f64, tk_u64, , d) typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame; typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span; enum { TK_LEAF = 1024, TK_LANES = 32, TK_PADDED_INSIDE = 2 };
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; tk_i64 padding; } tk_span;
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
@@ -83,13 +83,8 @@ static const tk_u64 tk_nothing = 0;
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
-#define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
-#define TK_PADDED_ROWS(rows) const int ends = span->padding == TK_PADDED_INSIDE; if (checker || !span->padding || hi0 - lo0 < 2 * ends + rows) return TK_NAME(plain)(frame, span); if (TK_RARELY(ends)) TK_PLAIN_PART(part.hi[0] = ++lo0) const tk_i64 spare = ends + (tk_u64)(hi0 - ends - lo0) % rows; if (TK_RARELY(spare)) TK_PLAIN_PART(part.lo[0] = hi0 -= spare)
-#define TK_PADDED_ROW(head) const tk_u64 inside = tk_max_i64(end - start - TK_N + 1, 0), whole = stream ? 0 : inside; x -= -(tk_u64)(head) % TK_N
-#define TK_IN_ROW(x, m) TK_AND(m, TK_MASK(TK_LOW(tk_min_i64(end - x, TK_N)) & ~TK_LOW(tk_max_i64(start - x, 0))))
-#define TK_PUT_AT(M, p, x, shift) (tk_i64)((tk_u64)(p) + (tk_u64)(x) * sizeof(tk_##M) + (shift) * sizeof(tk_##M))
-#define TK_PUT(STORE, T, M, p, shift, a, m) { const v##T put_ = a; if (TK_RARELY((tk_u64)(x - start) >= whole)) { tk_i64 x_ = x; __asm__ volatile("" : "+r"(x_)); if ((tk_u64)(x_ - start) < inside) STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, m) else TK_STORE(T, M, TK_PUT_AT(M, p, x_, shift), put_, TK_IN_ROW(x_, m)) } else TK_STORE(T, M, TK_PUT_AT(M, p, x, shift), put_, m) }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -107,6 +102,8 @@ static const tk_u64 tk_nothing = 0;
 #define TK_REGISTER "v"
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_i32 "vmovups"
@@ -129,8 +126,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_BITS(m) ((tk_u32)(m))
 #define TK_MASK(bits) ((vmask)(bits))
 #define TK_ANY(m) ((m) != 0)
-#define TK_LOGIC(op, a, b) ({ vmask r_; __asm__(op " %2, %1, %0" : "=k"(r_) : "k"((vmask)(a)), "k"((vmask)(b))); r_; })
-#define TK_AND(a, b) TK_LOGIC("kandw", a, b)
 #define TK_KNOWN_ALL(m) (__builtin_constant_p(m) && TK_IS_ALL(m))
 #define TK_CMP_f64 "vcmp"
 #define TK_CMP_i32 "vpcmp"
@@ -151,9 +146,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ORDER_u32 "ud"
 #define TK_ORDER_i64 "sq"
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
 #define TK_WRITE_i32 "vmovups"
@@ -179,7 +172,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_WEIGHTS (((vmask){0} + 1) << (vmask){TK_JOIN(TK_IOTA_, TK_WIDTH)})
 #define TK_MASK(bits) ((vmask)((TK_WEIGHTS & (int)(bits)) == TK_WEIGHTS))
 #define TK_ANY(m) (TK_BITS(m) != 0)
-#define TK_AND(a, b) ((a) & (b))
 #define TK_IS_ne !=
 #define TK_IS_lt <
 #define TK_IS_gt >
@@ -213,7 +205,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_8 0, 1, 2, 3
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) ({ TK_TOUCH(p); __asm__("vmaskmov" TK_P_##T " %1, %2, %0" : "=x"(r) : "m"(TK_BLOCK(M, p)), "x"(TK_FIT(T, m))); })
@@ -240,13 +231,13 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #else
 #define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
@@ -259,6 +250,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_SQRT(T, a) TK_NEON_UNARY(T, "fsqrt", a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #define TK_FENCE() (void)0

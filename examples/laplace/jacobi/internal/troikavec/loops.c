@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_a74bf9dbf1d8ee56_32[8] = {0}, *const troika_a74bf9dbf1d8ee56_64[8] = {0};
+void *const troika_6e4d47872d05870d_32[8] = {0}, *const troika_6e4d47872d05870d_64[8] = {0};
 #endif
 #else
 #ifndef TK_LIBRARY
@@ -100,6 +100,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
 #define TK_PLAIN_PART(...) { tk_span part = *span; __VA_ARGS__; TK_NAME(plain)(frame, &part), span->fault = part.fault; }
 #define TK_PADDED_ROWS(rows) const int ends = span->padding == TK_PADDED_INSIDE; if (checker || !span->padding || hi0 - lo0 < 2 * ends + rows) return TK_NAME(plain)(frame, span); if (TK_RARELY(ends)) TK_PLAIN_PART(part.hi[0] = ++lo0) const tk_i64 spare = ends + (tk_u64)(hi0 - ends - lo0) % rows; if (TK_RARELY(spare)) TK_PLAIN_PART(part.lo[0] = hi0 -= spare)
@@ -124,6 +125,8 @@ static const tk_u64 tk_nothing = 0;
 #define TK_REGISTER "v"
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_i32 "vmovups"
@@ -172,9 +175,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ORDER_u32 "ud"
 #define TK_ORDER_i64 "sq"
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
 #define TK_WRITE_i32 "vmovups"
@@ -238,7 +239,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_8 0, 1, 2, 3
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) ({ TK_TOUCH(p); __asm__("vmaskmov" TK_P_##T " %1, %2, %0" : "=x"(r) : "m"(TK_BLOCK(M, p)), "x"(TK_FIT(T, m))); })
@@ -265,13 +265,13 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #else
 #define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
@@ -284,6 +284,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_SQRT(T, a) TK_NEON_UNARY(T, "fsqrt", a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #define TK_FENCE() (void)0
@@ -549,5 +551,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_a74bf9dbf1d8ee56)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows2)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
+void *const TK_ISA(troika_6e4d47872d05870d)[] = { TK_BLOCKED(TK_ISA(k0_rows2)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_BLOCKED(TK_ISA(k1_rows2)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
 #endif

@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a74bf9dbf1d8ee56_16[8], *const troika_a74bf9dbf1d8ee56_32[8], *const troika_a74bf9dbf1d8ee56_64[8];
+extern void *const troika_6e4d47872d05870d_16[8], *const troika_6e4d47872d05870d_32[8], *const troika_6e4d47872d05870d_64[8];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_a74bf9dbf1d8ee56_16[:], AVX2: C.troika_a74bf9dbf1d8ee56_32[:], AVX512: C.troika_a74bf9dbf1d8ee56_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6e4d47872d05870d_16[:], AVX2: C.troika_6e4d47872d05870d_32[:], AVX512: C.troika_6e4d47872d05870d_64[:]}
 	tables.Next(&kernel0, "rows2", "", "short")
 	tables.Next(&kernel1, "rows2", "", "short")
 	tables.Next(&kernel2, "", "short")

@@ -96,6 +96,7 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_W
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
 #define TK_FAR 0x7fffffff
 #endif
@@ -137,6 +138,8 @@ tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ s
 #endif
 #define TK_REGISTER "v"
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_FMA(T, a, b, c) ({ v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
@@ -189,9 +192,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ORDER_i64 "sq"
 #define TK_ORDER_u64 "uq"
 #define TK_NUMBER_MAX(T, a, b) TK_BINARY(T, "vrange" TK_P_##T " $5,", a, b)
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
@@ -268,7 +269,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_8 0, 1, 2, 3
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
 #define TK_LOAD_MASKED(T, M, r, p, m) ({ TK_TOUCH(p); __asm__("vmaskmov" TK_P_##T " %1, %2, %0" : "=x"(r) : "m"(TK_BLOCK(M, p)), "x"(TK_FIT(T, m))); })
@@ -295,6 +295,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
@@ -302,7 +303,6 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #define TK_SIGNED_TO_F64(a) ({ vu64 x_ = a; ((vf64)(x_ >> 32 ^ 0x4530000080000000ull) - 0x1.00000801p84) + (vf64)((x_ & 0xffffffffull) | 0x4330000000000000ull); })
 #else
@@ -315,6 +315,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_FMA(T, a, b, c) ({ v##T r_ = c; __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(r_) : "w"(a), "w"(b)); r_; })
 #define TK_MUL_LOW(a, b) ({ vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_cb1238ced3dcea32_32[2] = {0}, *const troika_cb1238ced3dcea32_64[2] = {0};
+void *const troika_e3254ad3591709e3_32[2] = {0}, *const troika_e3254ad3591709e3_64[2] = {0};
 #endif
 #else
 #ifndef TK_LIBRARY
@@ -88,6 +88,7 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
+#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
@@ -106,6 +107,8 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_REGISTER "v"
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
+#define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_FMA(T, a, b, c) ({ v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
@@ -144,9 +147,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_TEST_gt(T, a, b) TK_TEST(T, 1, b, a)
 #define TK_COMPARE(T, op, a, b) TK_TEST_##op(T, a, b)
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
-#define TK_RANGE(T, code, a, b) ({ v##T x_ = a, y_ = b, z_ = (v##T)~(vb##T){0}; __asm__("vrange" TK_P_##T " $" #code ", %2, %1, %0%{%3%}" : "+v"(z_) : "v"(x_), "v"(y_), "Yk"(TK_TEST(T, 7, x_, y_))); z_; })
-#define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
-#define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
+#define TK_FMAX(T, a, b) ({ v##T x_ = a, y_ = b, z_ = TK_GREATER(T, x_, y_); __asm__("vpternlogd $0xd4, %2, %1, %0" : "+v"(z_) : "v"(TK_GREATER(T, y_, x_)), "v"(TK_SPLAT(T, -0.0))); z_; })
 #define TK_TURN(T, ring, n) { v##T first_ = ring[0]; TK_UNROLL for (int j = 0; j < TK_RING; j++) __asm__("vpermt2" TK_P_##T " %2, %1, %0" : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
 #endif
 #if TK_BYTES < 64
@@ -178,7 +179,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_8 0, 1, 2, 3
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
-#define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #else
 #define TK_LIST_4 TK_LIST4
 #define TK_LIST_8 TK_LIST2
@@ -197,11 +197,11 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #else
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
+#define TK_GREATER(T, a, b) TK_PADDED(T, "max" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
 #define TK_FMA(T, a, b, c) ({ v##T x_ = a, y_ = b, z_ = c; TK_MAP(T, tk_fma_##T(x_[l], y_[l], z_[l])); })
 #endif
-#define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
 #else
 #define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
@@ -210,6 +210,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_NEON_BINARY(T, op, a, b) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0) ", " TK_NEON_##T(1), "w", a, b)
 #define TK_FMIN(T, a, b) TK_NEON_BINARY(T, "fmin", a, b)
 #define TK_FMAX(T, a, b) TK_NEON_BINARY(T, "fmax", a, b)
+#define TK_LESSER TK_FMIN
+#define TK_GREATER TK_FMAX
 #define TK_SQRT(T, a) TK_NEON_UNARY(T, "fsqrt", a)
 #define TK_FMA(T, a, b, c) ({ v##T r_ = c; __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(r_) : "w"(a), "w"(b)); r_; })
 #define TK_MUL_LOW(a, b) ({ vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })
@@ -323,8 +325,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						}
 						t36 = t38; t37 = t39; if (!t41) break; t33 = t42; t34 = t43; t35 = t44;
 					}
-					vf64 t148 = TK_FMAX(f64, ((t37 / t2) - t32), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total0, TK_SELECT(f64, m, t148, TK_SPLAT(f64, 0x0p+00)), n);
-					vf64 t149 = TK_SELECT(f64, m, TK_FMAX(f64, (t36 - t32), TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total1, t149, n);
+					vf64 t148 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t37 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00); TK_SUM(f64, total0, TK_SELECT(f64, m, t148, TK_SPLAT(f64, 0x0p+00)), n);
+					vf64 t149 = TK_SELECT(f64, m, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t36 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total1, t149, n);
 					TK_SUM(f64, total2, TK_SELECT(f64, m, (t148 * t148), TK_SPLAT(f64, 0x0p+00)), n);
 				}
 			}
@@ -666,11 +668,14 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 							t42 = t50; t43 = t51; t44 = t52; t45 = t53; t46 = t54; t47 = t55; t48 = t56; t49 = t57; if (!t59) break; t33 = t60; t34 = t61; t35 = t62; t36 = t63; t37 = t64; t38 = t65; t39 = t66; t40 = t67;
 							t41 = t68;
 						}
-						vf64 t480 = TK_FMAX(f64, ((t46 / t2) - t32), TK_SPLAT(f64, 0x0p+00)); vf64 t481 = TK_FMAX(f64, ((t47 / t2) - t32), TK_SPLAT(f64, 0x0p+00));
-						vf64 t482 = TK_FMAX(f64, ((t48 / t2) - t32), TK_SPLAT(f64, 0x0p+00)); vf64 t483 = TK_FMAX(f64, ((t49 / t2) - t32), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total0, t480, TK_N);
-						TK_SUM(f64, total0, t481, TK_N); TK_SUM(f64, total0, t482, TK_N); TK_SUM(f64, total0, t483, TK_N); TK_SUM(f64, total1, TK_FMAX(f64, (t42 - t32), TK_SPLAT(f64, 0x0p+00)), TK_N);
-						TK_SUM(f64, total1, TK_FMAX(f64, (t43 - t32), TK_SPLAT(f64, 0x0p+00)), TK_N); TK_SUM(f64, total1, TK_FMAX(f64, (t44 - t32), TK_SPLAT(f64, 0x0p+00)), TK_N);
-						TK_SUM(f64, total1, TK_FMAX(f64, (t45 - t32), TK_SPLAT(f64, 0x0p+00)), TK_N); TK_SUM(f64, total2, (t480 * t480), TK_N); TK_SUM(f64, total2, (t481 * t481), TK_N);
+						vf64 t480 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t46 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00);
+						vf64 t481 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t47 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00);
+						vf64 t482 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t48 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00);
+						vf64 t483 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t49 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00); TK_SUM(f64, total0, t480, TK_N); TK_SUM(f64, total0, t481, TK_N);
+						TK_SUM(f64, total0, t482, TK_N); TK_SUM(f64, total0, t483, TK_N); TK_SUM(f64, total1, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t42 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_N);
+						TK_SUM(f64, total1, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t43 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_N);
+						TK_SUM(f64, total1, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t44 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_N);
+						TK_SUM(f64, total1, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t45 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_N); TK_SUM(f64, total2, (t480 * t480), TK_N); TK_SUM(f64, total2, (t481 * t481), TK_N);
 						TK_SUM(f64, total2, (t482 * t482), TK_N); TK_SUM(f64, total2, (t483 * t483), TK_N);
 					} while ((x += TK_N * 4) != stop);
 				}
@@ -764,8 +769,8 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						}
 						t487 = t489; t488 = t490; if (!t492) break; t484 = t493; t485 = t494; t486 = t495;
 					}
-					vf64 t599 = TK_FMAX(f64, ((t488 / t2) - t32), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total0, TK_SELECT(f64, m, t599, TK_SPLAT(f64, 0x0p+00)), n);
-					vf64 t600 = TK_SELECT(f64, m, TK_FMAX(f64, (t487 - t32), TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total1, t600, n);
+					vf64 t599 = TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), ((t488 / t2) - t32)) + TK_SPLAT(f64, 0x0p+00); TK_SUM(f64, total0, TK_SELECT(f64, m, t599, TK_SPLAT(f64, 0x0p+00)), n);
+					vf64 t600 = TK_SELECT(f64, m, (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), (t487 - t32)) + TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(f64, 0x0p+00)); TK_SUM(f64, total1, t600, n);
 					TK_SUM(f64, total2, TK_SELECT(f64, m, (t599 * t599), TK_SPLAT(f64, 0x0p+00)), n);
 				}
 			}
@@ -774,5 +779,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_cb1238ced3dcea32)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_e3254ad3591709e3)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_cb1238ced3dcea32_16[2], *const troika_cb1238ced3dcea32_32[2], *const troika_cb1238ced3dcea32_64[2];
+extern void *const troika_e3254ad3591709e3_16[2], *const troika_e3254ad3591709e3_32[2], *const troika_e3254ad3591709e3_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_cb1238ced3dcea32_16[:], AVX2: C.troika_cb1238ced3dcea32_32[:], AVX512: C.troika_cb1238ced3dcea32_64[:]}
+	tables := abi.LoopTables{Base: C.troika_e3254ad3591709e3_16[:], AVX2: C.troika_e3254ad3591709e3_32[:], AVX512: C.troika_e3254ad3591709e3_64[:]}
 	tables.Next(&kernel0, "vectors4", "")
 }

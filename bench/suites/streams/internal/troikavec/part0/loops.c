@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4775b5ada12f0ac3_32[15] = {0}, *const troika_4775b5ada12f0ac3_64[15] = {0};
+void *const troika_de849fa04dd5f969_32[15] = {0}, *const troika_de849fa04dd5f969_64[15] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -352,5 +352,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 }
-void *const TK_ISA(troika_4775b5ada12f0ac3)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k6_plain), TK_ISA(k7_plain), };
+void *const TK_ISA(troika_de849fa04dd5f969)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k6_plain), TK_ISA(k7_plain), };
 #endif

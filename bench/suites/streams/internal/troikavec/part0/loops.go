@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4775b5ada12f0ac3_16[15], *const troika_4775b5ada12f0ac3_32[15], *const troika_4775b5ada12f0ac3_64[15];
+extern void *const troika_de849fa04dd5f969_16[15], *const troika_de849fa04dd5f969_32[15], *const troika_de849fa04dd5f969_64[15];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_4775b5ada12f0ac3_16[:], AVX2: C.troika_4775b5ada12f0ac3_32[:], AVX512: C.troika_4775b5ada12f0ac3_64[:]}
+	tables := abi.LoopTables{Base: C.troika_de849fa04dd5f969_16[:], AVX2: C.troika_de849fa04dd5f969_32[:], AVX512: C.troika_de849fa04dd5f969_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "scalar", "inplace")
 	tables.Next(&kernel2, "", "scalar")

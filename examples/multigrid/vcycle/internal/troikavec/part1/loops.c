@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_0d94ceeef42c166a_32[7] = {0}, *const troika_0d94ceeef42c166a_64[7] = {0};
+void *const troika_a4e935dd2a786764_32[7] = {0}, *const troika_a4e935dd2a786764_64[7] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -267,5 +267,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_0d94ceeef42c166a)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
+void *const TK_ISA(troika_a4e935dd2a786764)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), };
 #endif

@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0d94ceeef42c166a_16[7], *const troika_0d94ceeef42c166a_32[7], *const troika_0d94ceeef42c166a_64[7];
+extern void *const troika_a4e935dd2a786764_16[7], *const troika_a4e935dd2a786764_32[7], *const troika_a4e935dd2a786764_64[7];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_0d94ceeef42c166a_16[:], AVX2: C.troika_0d94ceeef42c166a_32[:], AVX512: C.troika_0d94ceeef42c166a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a4e935dd2a786764_16[:], AVX2: C.troika_a4e935dd2a786764_32[:], AVX512: C.troika_a4e935dd2a786764_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "rows4", "", "short")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4fcdb709cd526ac5_32[2] = {0}, *const troika_4fcdb709cd526ac5_64[2] = {0};
+void *const troika_3c18959b373334bf_32[2] = {0}, *const troika_3c18959b373334bf_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -660,5 +660,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_4fcdb709cd526ac5)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_3c18959b373334bf)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

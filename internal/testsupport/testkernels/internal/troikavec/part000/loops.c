@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_7bc986c2993a64f0_32[18] = {0}, *const troika_7bc986c2993a64f0_64[18] = {0};
+void *const troika_89bc0c9bc7abd77f_32[18] = {0}, *const troika_89bc0c9bc7abd77f_64[18] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -560,5 +560,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_7bc986c2993a64f0)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_ISA(k7_in_order), TK_ISA(k8_plain), TK_ISA(k8_in_order), };
+void *const TK_ISA(troika_89bc0c9bc7abd77f)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ISA(k5_in_order), TK_ISA(k6_plain), TK_ISA(k6_in_order), TK_ISA(k7_plain), TK_ISA(k7_in_order), TK_ISA(k8_plain), TK_ISA(k8_in_order), };
 #endif

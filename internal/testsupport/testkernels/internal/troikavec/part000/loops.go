@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7bc986c2993a64f0_16[18], *const troika_7bc986c2993a64f0_32[18], *const troika_7bc986c2993a64f0_64[18];
+extern void *const troika_89bc0c9bc7abd77f_16[18], *const troika_89bc0c9bc7abd77f_32[18], *const troika_89bc0c9bc7abd77f_64[18];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_7bc986c2993a64f0_16[:], AVX2: C.troika_7bc986c2993a64f0_32[:], AVX512: C.troika_7bc986c2993a64f0_64[:]}
+	tables := abi.LoopTables{Base: C.troika_89bc0c9bc7abd77f_16[:], AVX2: C.troika_89bc0c9bc7abd77f_32[:], AVX512: C.troika_89bc0c9bc7abd77f_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "", "scalar")

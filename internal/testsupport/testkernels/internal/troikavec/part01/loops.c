@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_a3cb046137d56696_32[25] = {0}, *const troika_a3cb046137d56696_64[25] = {0};
+void *const troika_6f551762f771df17_32[25] = {0}, *const troika_6f551762f771df17_64[25] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -805,5 +805,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_a3cb046137d56696)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BLOCKED(TK_ISA(k7_vectors4)), TK_ISA(k8_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k9_plain), TK_ISA(k9_in_order), TK_BLOCKED(TK_ISA(k10_rows4)), TK_ISA(k10_plain), TK_ONCE(TK_ISA(k10_short)), TK_BELOW_AVX512(TK_ISA(k11_scalar)), TK_ISA(k11_plain), TK_ISA(k11_in_order), };
+void *const TK_ISA(troika_6f551762f771df17)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_ISA(k7_plain), TK_BLOCKED(TK_ISA(k7_vectors4)), TK_ISA(k8_plain), TK_BELOW_AVX512(TK_ISA(k8_scalar)), TK_ISA(k9_plain), TK_ISA(k9_in_order), TK_BLOCKED(TK_ISA(k10_rows4)), TK_ISA(k10_plain), TK_ONCE(TK_ISA(k10_short)), TK_BELOW_AVX512(TK_ISA(k11_scalar)), TK_ISA(k11_plain), TK_ISA(k11_in_order), };
 #endif

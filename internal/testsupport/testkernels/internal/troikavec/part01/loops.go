@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a3cb046137d56696_16[25], *const troika_a3cb046137d56696_32[25], *const troika_a3cb046137d56696_64[25];
+extern void *const troika_6f551762f771df17_16[25], *const troika_6f551762f771df17_32[25], *const troika_6f551762f771df17_64[25];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_a3cb046137d56696_16[:], AVX2: C.troika_a3cb046137d56696_32[:], AVX512: C.troika_a3cb046137d56696_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6f551762f771df17_16[:], AVX2: C.troika_6f551762f771df17_32[:], AVX512: C.troika_6f551762f771df17_64[:]}
 	tables.Next(&kernel0, "rows4", "", "short")
 	tables.Next(&kernel1, "")
 	tables.Next(&kernel2, "", "scalar")

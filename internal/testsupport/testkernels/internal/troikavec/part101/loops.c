@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_263dde4de47648d0_32[16] = {0}, *const troika_263dde4de47648d0_64[16] = {0};
+void *const troika_330d8b91c68f42e3_32[16] = {0}, *const troika_330d8b91c68f42e3_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -432,5 +432,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	}
 	out[0] = tk_bits_f64(total0);
 }
-void *const TK_ISA(troika_263dde4de47648d0)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_BELOW_AVX512(TK_ISA(k7_scalar)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
+void *const TK_ISA(troika_330d8b91c68f42e3)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_BELOW_AVX512(TK_ISA(k6_scalar)), TK_BELOW_AVX512(TK_ISA(k7_scalar)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
 #endif

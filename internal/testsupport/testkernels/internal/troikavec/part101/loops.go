@@ -7,7 +7,7 @@ package part101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_263dde4de47648d0_16[16], *const troika_263dde4de47648d0_32[16], *const troika_263dde4de47648d0_64[16];
+extern void *const troika_330d8b91c68f42e3_16[16], *const troika_330d8b91c68f42e3_32[16], *const troika_330d8b91c68f42e3_64[16];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_263dde4de47648d0_16[:], AVX2: C.troika_263dde4de47648d0_32[:], AVX512: C.troika_263dde4de47648d0_64[:]}
+	tables := abi.LoopTables{Base: C.troika_330d8b91c68f42e3_16[:], AVX2: C.troika_330d8b91c68f42e3_32[:], AVX512: C.troika_330d8b91c68f42e3_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")

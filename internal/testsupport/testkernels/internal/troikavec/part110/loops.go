@@ -7,7 +7,7 @@ package part110
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c385019615426b50_16[16], *const troika_c385019615426b50_32[16], *const troika_c385019615426b50_64[16];
+extern void *const troika_584b240e817c1543_16[16], *const troika_584b240e817c1543_32[16], *const troika_584b240e817c1543_64[16];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_c385019615426b50_16[:], AVX2: C.troika_c385019615426b50_32[:], AVX512: C.troika_c385019615426b50_64[:]}
+	tables := abi.LoopTables{Base: C.troika_584b240e817c1543_16[:], AVX2: C.troika_584b240e817c1543_32[:], AVX512: C.troika_584b240e817c1543_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "scalar", "short")
 	tables.Next(&kernel2, "vectors4", "", "scalar", "in_order")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_0a740342030b38a4_32[17] = {0}, *const troika_0a740342030b38a4_64[17] = {0};
+void *const troika_c2d1c79ad2d70d8e_32[17] = {0}, *const troika_c2d1c79ad2d70d8e_64[17] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -354,9 +354,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_PADDED_ROWS(4); TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
-	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2)); tk_i64 t5 = TK_ORIGIN(0, 4); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4); tk_i64 t8 = tk_add_i64(t1, t2); tk_i64 t9 = tk_add_i64(t5, t6); tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(t6, (tk_i64)2));
+	tk_u64 spare[] = {0}; TK_SPARE_ROWS(TK_NAME(plain), 0, 4); TK_ENTER; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 4); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4); tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2)); tk_i64 t5 = TK_ORIGIN(0, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4); tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4); tk_i64 t8 = tk_add_i64(t1, t2); tk_i64 t9 = tk_add_i64(t5, t6);
+	tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(t6, (tk_i64)2));
 	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3)); tk_i64 t12 = tk_mul_i64(i0, t3); tk_i64 t13 = tk_add_i64(t4, t12); tk_i64 t14 = tk_mul_i64(i0, t7);
 		tk_i64 t15 = tk_add_i64(t5, t14); tk_i64 t16 = tk_add_i64(t8, t12); tk_i64 t17 = tk_add_i64(t9, t14); tk_i64 t18 = tk_add_i64(i0, (tk_i64)1); tk_i64 t19 = tk_mul_i64(t18, t3);
@@ -367,29 +368,50 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t40 = tk_add_i64(t10, t32); tk_i64 t41 = tk_mul_i64(t36, t7); tk_i64 t42 = tk_add_i64(t5, t41); tk_i64 t43 = tk_add_i64(t8, t37); tk_i64 t44 = tk_add_i64(t9, t41);
 		tk_i64 t45 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t3)); tk_i64 t46 = tk_add_i64(t1, t37); tk_i64 t47 = tk_add_i64(t10, t41); tk_i64 x = lo1, hi = hi1;
 		do {
-			tk_i64 start = x, end = hi; tk_i64 t48 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)4)), 4); TK_PADDED_ROW(t48);
-			do {
-				__asm__("" : "+r"(x)); tk_i64 t49 = tk_mul_i64(x, (tk_i64)4); vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t11, t49), TK_ALL);
-				vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t49), (tk_i64)-4), TK_ALL); tk_i64 t52 = tk_add_i64(t15, t49); TK_PUT(TK_STREAM, f32, f32, t15, 0, ((t50 + t51) / 0x1p+01f), TK_ALL);
-				tk_i64 t53 = tk_add_i64(t16, t49); vf32 t54 = TK_LOAD(f32, f32, t53, TK_ALL); vf32 t55 = TK_LOAD(f32, f32, tk_add_i64(t53, (tk_i64)-4), TK_ALL); tk_i64 t56 = tk_add_i64(t17, t49);
-				TK_PUT(TK_STREAM, f32, f32, t17, 0, ((t54 + t55) / 0x1p+01f), TK_ALL); tk_i64 t57 = tk_add_i64(t20, t49); vf32 t58 = TK_LOAD(f32, f32, t57, TK_ALL); tk_i64 t59 = tk_add_i64(t21, t49);
-				vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t59, (tk_i64)-4), TK_ALL); tk_i64 t61 = tk_add_i64(t22, t49); TK_PUT(TK_STREAM, f32, f32, t22, 0, ((t58 + t60) / 0x1p+01f), TK_ALL);
-				vf32 t62 = TK_LOAD(f32, f32, t59, TK_ALL); vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t57, (tk_i64)-4), TK_ALL); tk_i64 t64 = tk_add_i64(t24, t49);
-				TK_PUT(TK_STREAM, f32, f32, t24, 0, ((t62 + t63) / 0x1p+01f), TK_ALL); tk_i64 t65 = tk_add_i64(t25, t49); vf32 t66 = TK_LOAD(f32, f32, t65, TK_ALL);
-				vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t65, (tk_i64)-4), TK_ALL); tk_i64 t68 = tk_add_i64(t26, t49); TK_PUT(TK_STREAM, f32, f32, t26, 0, ((t66 + t67) / 0x1p+01f), TK_ALL);
-				tk_i64 t69 = tk_add_i64(t29, t49); vf32 t70 = TK_LOAD(f32, f32, t69, TK_ALL); tk_i64 t71 = tk_add_i64(t30, t49); vf32 t72 = TK_LOAD(f32, f32, tk_add_i64(t71, (tk_i64)-4), TK_ALL);
-				tk_i64 t73 = tk_add_i64(t31, t49); TK_PUT(TK_STREAM, f32, f32, t31, 0, ((t70 + t72) / 0x1p+01f), TK_ALL); vf32 t74 = TK_LOAD(f32, f32, t71, TK_ALL);
-				vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t69, (tk_i64)-4), TK_ALL); tk_i64 t76 = tk_add_i64(t33, t49); TK_PUT(TK_STREAM, f32, f32, t33, 0, ((t74 + t75) / 0x1p+01f), TK_ALL);
-				tk_i64 t77 = tk_add_i64(t34, t49); vf32 t78 = TK_LOAD(f32, f32, t77, TK_ALL); vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)-4), TK_ALL); tk_i64 t80 = tk_add_i64(t35, t49);
-				TK_PUT(TK_STREAM, f32, f32, t35, 0, ((t78 + t79) / 0x1p+01f), TK_ALL); tk_i64 t81 = tk_add_i64(t38, t49); vf32 t82 = TK_LOAD(f32, f32, t81, TK_ALL); tk_i64 t83 = tk_add_i64(t39, t49);
-				vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t83, (tk_i64)-4), TK_ALL); tk_i64 t85 = tk_add_i64(t40, t49); TK_PUT(TK_STREAM, f32, f32, t40, 0, ((t82 + t84) / 0x1p+01f), TK_ALL);
-				vf32 t86 = TK_LOAD(f32, f32, t83, TK_ALL); vf32 t87 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-4), TK_ALL); tk_i64 t88 = tk_add_i64(t42, t49);
-				TK_PUT(TK_STREAM, f32, f32, t42, 0, ((t86 + t87) / 0x1p+01f), TK_ALL); tk_i64 t89 = tk_add_i64(t43, t49); vf32 t90 = TK_LOAD(f32, f32, t89, TK_ALL);
-				vf32 t91 = TK_LOAD(f32, f32, tk_add_i64(t89, (tk_i64)-4), TK_ALL); tk_i64 t92 = tk_add_i64(t44, t49); TK_PUT(TK_STREAM, f32, f32, t44, 0, ((t90 + t91) / 0x1p+01f), TK_ALL);
-				vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t45, t49), TK_ALL); vf32 t94 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t46, t49), (tk_i64)-4), TK_ALL); tk_i64 t95 = tk_add_i64(t47, t49);
-				TK_PUT(TK_STREAM, f32, f32, t47, 0, ((t93 + t94) / 0x1p+01f), TK_ALL);
-			} while ((x += TK_N) < end);
-			x = end;
+			tk_i64 start = x, end = hi; tk_i64 t48 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)4)), 4); tk_i64 head = end - x >= 3 * TK_N ? t48 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t49 = tk_mul_i64(x, (tk_i64)4); vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t11, t49), TK_ALL); vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t49), (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t15, t49), ((t50 + t51) / 0x1p+01f), TK_ALL); tk_i64 t52 = tk_add_i64(t16, t49); vf32 t53 = TK_LOAD(f32, f32, t52, TK_ALL);
+						vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)-4), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t17, t49), ((t53 + t54) / 0x1p+01f), TK_ALL); tk_i64 t55 = tk_add_i64(t20, t49);
+						vf32 t56 = TK_LOAD(f32, f32, t55, TK_ALL); tk_i64 t57 = tk_add_i64(t21, t49); vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t57, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t22, t49), ((t56 + t58) / 0x1p+01f), TK_ALL); vf32 t59 = TK_LOAD(f32, f32, t57, TK_ALL); vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t24, t49), ((t59 + t60) / 0x1p+01f), TK_ALL); tk_i64 t61 = tk_add_i64(t25, t49); vf32 t62 = TK_LOAD(f32, f32, t61, TK_ALL);
+						vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t61, (tk_i64)-4), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t26, t49), ((t62 + t63) / 0x1p+01f), TK_ALL); tk_i64 t64 = tk_add_i64(t29, t49);
+						vf32 t65 = TK_LOAD(f32, f32, t64, TK_ALL); tk_i64 t66 = tk_add_i64(t30, t49); vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t66, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t31, t49), ((t65 + t67) / 0x1p+01f), TK_ALL); vf32 t68 = TK_LOAD(f32, f32, t66, TK_ALL); vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t33, t49), ((t68 + t69) / 0x1p+01f), TK_ALL); tk_i64 t70 = tk_add_i64(t34, t49); vf32 t71 = TK_LOAD(f32, f32, t70, TK_ALL);
+						vf32 t72 = TK_LOAD(f32, f32, tk_add_i64(t70, (tk_i64)-4), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t35, t49), ((t71 + t72) / 0x1p+01f), TK_ALL); tk_i64 t73 = tk_add_i64(t38, t49);
+						vf32 t74 = TK_LOAD(f32, f32, t73, TK_ALL); tk_i64 t75 = tk_add_i64(t39, t49); vf32 t76 = TK_LOAD(f32, f32, tk_add_i64(t75, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t40, t49), ((t74 + t76) / 0x1p+01f), TK_ALL); vf32 t77 = TK_LOAD(f32, f32, t75, TK_ALL); vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t42, t49), ((t77 + t78) / 0x1p+01f), TK_ALL); tk_i64 t79 = tk_add_i64(t43, t49); vf32 t80 = TK_LOAD(f32, f32, t79, TK_ALL);
+						vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)-4), TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t44, t49), ((t80 + t81) / 0x1p+01f), TK_ALL);
+						vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t45, t49), TK_ALL); vf32 t83 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t46, t49), (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t47, t49), ((t82 + t83) / 0x1p+01f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t84 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t85 = TK_LOAD(f32, f32, tk_add_i64(t11, t84), m); vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t84), (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t15, t84), ((t85 + t86) / 0x1p+01f), m); tk_i64 t87 = tk_add_i64(t16, t84); vf32 t88 = TK_LOAD(f32, f32, t87, m);
+					vf32 t89 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-4), m); TK_STREAM(f32, f32, tk_add_i64(t17, t84), ((t88 + t89) / 0x1p+01f), m); tk_i64 t90 = tk_add_i64(t20, t84);
+					vf32 t91 = TK_LOAD(f32, f32, t90, m); tk_i64 t92 = tk_add_i64(t21, t84); vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t92, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t22, t84), ((t91 + t93) / 0x1p+01f), m); vf32 t94 = TK_LOAD(f32, f32, t92, m); vf32 t95 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t24, t84), ((t94 + t95) / 0x1p+01f), m); tk_i64 t96 = tk_add_i64(t25, t84); vf32 t97 = TK_LOAD(f32, f32, t96, m);
+					vf32 t98 = TK_LOAD(f32, f32, tk_add_i64(t96, (tk_i64)-4), m); TK_STREAM(f32, f32, tk_add_i64(t26, t84), ((t97 + t98) / 0x1p+01f), m); tk_i64 t99 = tk_add_i64(t29, t84);
+					vf32 t100 = TK_LOAD(f32, f32, t99, m); tk_i64 t101 = tk_add_i64(t30, t84); vf32 t102 = TK_LOAD(f32, f32, tk_add_i64(t101, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t31, t84), ((t100 + t102) / 0x1p+01f), m); vf32 t103 = TK_LOAD(f32, f32, t101, m); vf32 t104 = TK_LOAD(f32, f32, tk_add_i64(t99, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t33, t84), ((t103 + t104) / 0x1p+01f), m); tk_i64 t105 = tk_add_i64(t34, t84); vf32 t106 = TK_LOAD(f32, f32, t105, m);
+					vf32 t107 = TK_LOAD(f32, f32, tk_add_i64(t105, (tk_i64)-4), m); TK_STREAM(f32, f32, tk_add_i64(t35, t84), ((t106 + t107) / 0x1p+01f), m); tk_i64 t108 = tk_add_i64(t38, t84);
+					vf32 t109 = TK_LOAD(f32, f32, t108, m); tk_i64 t110 = tk_add_i64(t39, t84); vf32 t111 = TK_LOAD(f32, f32, tk_add_i64(t110, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t40, t84), ((t109 + t111) / 0x1p+01f), m); vf32 t112 = TK_LOAD(f32, f32, t110, m); vf32 t113 = TK_LOAD(f32, f32, tk_add_i64(t108, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t42, t84), ((t112 + t113) / 0x1p+01f), m); tk_i64 t114 = tk_add_i64(t43, t84); vf32 t115 = TK_LOAD(f32, f32, t114, m);
+					vf32 t116 = TK_LOAD(f32, f32, tk_add_i64(t114, (tk_i64)-4), m); TK_STREAM(f32, f32, tk_add_i64(t44, t84), ((t115 + t116) / 0x1p+01f), m); vf32 t117 = TK_LOAD(f32, f32, tk_add_i64(t45, t84), m);
+					vf32 t118 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t46, t84), (tk_i64)-4), m); TK_STREAM(f32, f32, tk_add_i64(t47, t84), ((t117 + t118) / 0x1p+01f), m);
+				}
+			}
 		} while (x < hi);
 	}
 	if (stream) TK_FENCE();
@@ -543,5 +565,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_0a740342030b38a4)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows4)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
+void *const TK_ISA(troika_c2d1c79ad2d70d8e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows4)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_ISA(k6_plain), TK_ONCE(TK_ISA(k6_short)), TK_ISA(k7_plain), TK_ISA(k7_in_order), };
 #endif

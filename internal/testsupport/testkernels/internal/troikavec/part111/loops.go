@@ -7,7 +7,7 @@ package part111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0a740342030b38a4_16[17], *const troika_0a740342030b38a4_32[17], *const troika_0a740342030b38a4_64[17];
+extern void *const troika_c2d1c79ad2d70d8e_16[17], *const troika_c2d1c79ad2d70d8e_32[17], *const troika_c2d1c79ad2d70d8e_64[17];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_0a740342030b38a4_16[:], AVX2: C.troika_0a740342030b38a4_32[:], AVX512: C.troika_0a740342030b38a4_64[:]}
+	tables := abi.LoopTables{Base: C.troika_c2d1c79ad2d70d8e_16[:], AVX2: C.troika_c2d1c79ad2d70d8e_32[:], AVX512: C.troika_c2d1c79ad2d70d8e_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "", "scalar")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_c17911980dd71c5d_32[3] = {0}, *const troika_c17911980dd71c5d_64[3] = {0};
+void *const troika_ab80c4f22ee19250_32[3] = {0}, *const troika_ab80c4f22ee19250_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -40,7 +40,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				TK_STREAM(f64, f64, tk_add_i64(t6, t14), t26, m); vu64 t27 = TK_LOAD(u64, u64, t22, m); vu64 t28 = TK_LOAD(u64, u64, tk_add_i64(t22, (tk_i64)-8), m);
 				vf64 t29 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t27 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t16) / TK_SQRT(f64, t17)), ((TK_ROUND(f64, roundeven, t16) * TK_ROUND(f64, ceil, t17)) * TK_CONVERT(f64, u64, t28)));
 				TK_STREAM(f64, f64, tk_add_i64(t7, t14), t29, m); vu64 t30 = TK_LOAD(u64, u64, t22, m);
-				vf32 t31 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t30 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t20, t21), TK_FMAX(f32, t20, TK_SPLAT(f32, 0x0p+00f)));
+				vf32 t31 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t30 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t20, t21), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t20) + TK_SPLAT(f32, 0x0p+00f)));
 				TK_STREAM(f32, f32, tk_add_i64(t8, t18), t31, m); vu64 t32 = TK_LOAD(u64, u64, t22, m);
 				vf32 t33 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t32 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t20 / t21), ((t20 * t21) - 0x1.555556p-02f));
 				TK_STREAM(f32, f32, tk_add_i64(t10, t18), t33, m); vu64 t34 = TK_LOAD(u64, u64, t22, m); vu64 t35 = TK_LOAD(u64, u64, tk_add_i64(t22, (tk_i64)8), m);
@@ -112,10 +112,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					TK_STREAM(f64, f64, tk_add_i64(t7, t17), t77, TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t7, t18), t78, TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t7, t19), t79, TK_ALL);
 					TK_STREAM(f64, f64, tk_add_i64(t7, t20), t80, TK_ALL); vu64 t81 = TK_LOAD(u64, u64, t49, TK_ALL); vu64 t82 = TK_LOAD(u64, u64, t50, TK_ALL); vu64 t83 = TK_LOAD(u64, u64, t51, TK_ALL);
 					vu64 t84 = TK_LOAD(u64, u64, t52, TK_ALL);
-					vf32 t85 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t81 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t41, t45), TK_FMAX(f32, t41, TK_SPLAT(f32, 0x0p+00f)));
-					vf32 t86 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t82 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t42, t46), TK_FMAX(f32, t42, TK_SPLAT(f32, 0x0p+00f)));
-					vf32 t87 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t83 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t43, t47), TK_FMAX(f32, t43, TK_SPLAT(f32, 0x0p+00f)));
-					vf32 t88 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t84 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t44, t48), TK_FMAX(f32, t44, TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t85 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t81 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t41, t45), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t41) + TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t86 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t82 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t42, t46), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t42) + TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t87 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t83 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t43, t47), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t43) + TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t88 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t84 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t44, t48), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t44) + TK_SPLAT(f32, 0x0p+00f)));
 					TK_STREAM(f32, f32, tk_add_i64(t8, t33), t85, TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t8, t34), t86, TK_ALL); TK_STREAM(f32, f32, tk_add_i64(t8, t35), t87, TK_ALL);
 					TK_STREAM(f32, f32, tk_add_i64(t8, t36), t88, TK_ALL); vu64 t89 = TK_LOAD(u64, u64, t49, TK_ALL); vu64 t90 = TK_LOAD(u64, u64, t50, TK_ALL); vu64 t91 = TK_LOAD(u64, u64, t51, TK_ALL);
 					vu64 t92 = TK_LOAD(u64, u64, t52, TK_ALL);
@@ -214,7 +214,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				vf64 t184 = (TK_ROUND(f64, roundeven, t171) * TK_ROUND(f64, ceil, t172)) * TK_CONVERT(f64, u64, t183);
 				vf64 t185 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t182 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t171) / TK_SQRT(f64, t172)), t184);
 				TK_STREAM(f64, f64, tk_add_i64(t7, t169), t185, m); vu64 t186 = TK_LOAD(u64, u64, t177, m);
-				vf32 t187 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t186 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t175, t176), TK_FMAX(f32, t175, TK_SPLAT(f32, 0x0p+00f)));
+				vf32 t187 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t186 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t175, t176), (TK_GREATER(f32, TK_SPLAT(f32, 0x0p+00f), t175) + TK_SPLAT(f32, 0x0p+00f)));
 				TK_STREAM(f32, f32, tk_add_i64(t8, t173), t187, m); vu64 t188 = TK_LOAD(u64, u64, t177, m);
 				vf32 t189 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t188 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t175 / t176), ((t175 * t176) - 0x1.555556p-02f));
 				TK_STREAM(f32, f32, tk_add_i64(t10, t173), t189, m); vu64 t190 = TK_LOAD(u64, u64, t177, m); vu64 t191 = TK_LOAD(u64, u64, tk_add_i64(t177, (tk_i64)8), m);
@@ -298,5 +298,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_c17911980dd71c5d)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_ab80c4f22ee19250)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part00010
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c17911980dd71c5d_16[3], *const troika_c17911980dd71c5d_32[3], *const troika_c17911980dd71c5d_64[3];
+extern void *const troika_ab80c4f22ee19250_16[3], *const troika_ab80c4f22ee19250_32[3], *const troika_ab80c4f22ee19250_64[3];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_c17911980dd71c5d_16[:], AVX2: C.troika_c17911980dd71c5d_32[:], AVX512: C.troika_c17911980dd71c5d_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ab80c4f22ee19250_16[:], AVX2: C.troika_ab80c4f22ee19250_32[:], AVX512: C.troika_ab80c4f22ee19250_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e8b141074d51a850_32[2] = {0}, *const troika_e8b141074d51a850_64[2] = {0};
+void *const troika_ae0f35be01dcc346_32[2] = {0}, *const troika_ae0f35be01dcc346_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -80,5 +80,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	}
 	*out++ = tk_bits_f32(total0);
 }
-void *const TK_ISA(troika_e8b141074d51a850)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_ae0f35be01dcc346)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

@@ -7,7 +7,7 @@ package part0100
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e8b141074d51a850_16[2], *const troika_e8b141074d51a850_32[2], *const troika_e8b141074d51a850_64[2];
+extern void *const troika_ae0f35be01dcc346_16[2], *const troika_ae0f35be01dcc346_32[2], *const troika_ae0f35be01dcc346_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e8b141074d51a850_16[:], AVX2: C.troika_e8b141074d51a850_32[:], AVX512: C.troika_e8b141074d51a850_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ae0f35be01dcc346_16[:], AVX2: C.troika_ae0f35be01dcc346_32[:], AVX512: C.troika_ae0f35be01dcc346_64[:]}
 	tables.Next(&kernel0, "", "short")
 }

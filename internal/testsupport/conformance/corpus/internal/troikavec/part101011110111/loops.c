@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_bbd7d9e02a9d9bb7_32[2] = {0}, *const troika_bbd7d9e02a9d9bb7_64[2] = {0};
+void *const troika_ee7b76ed4d9b720b_32[2] = {0}, *const troika_ee7b76ed4d9b720b_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -34,20 +34,22 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && !t8 && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N); tk_i64 t13 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)); vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL);
-					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t13, (tk_i64)-8), TK_ALL); vf64 t16 = (TK_FMIN(f64, t14, TK_SPLAT(f64, 0x0p+00)) * t14) / 0x1.8p+01;
-					vf64 t17 = (TK_FMAX(f64, t15, TK_SPLAT(f64, 0x0p+00)) * t15) + t16; vf64 t18 = TK_SLIDE(f64, t17, t17, TK_N - 1); TK_WINDOW(f64, w0, t9, 0, 0, 1);
+					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t13, (tk_i64)-8), TK_ALL); vf64 t16 = (TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), t15) + TK_SPLAT(f64, 0x0p+00)) * t15;
+					vf64 t17 = (TK_LESSER(f64, TK_SPLAT(f64, 0x0p+00), t14) * t14) / 0x1.8p+01; vf64 t18 = t16 + t17; vf64 t19 = TK_SLIDE(f64, t18, t18, TK_N - 1); TK_WINDOW(f64, w0, t9, 0, 0, 1);
 					do {
-						TK_ADVANCE(f64, w0, t9, 0, 0, 1); tk_i64 t19 = tk_mul_i64(x, (tk_i64)8); tk_i64 t20 = tk_add_i64(t9, t19); vf64 t21 = TK_PEEK(f64, w0, t20, 0);
-						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1); vf64 t23 = (TK_FMAX(f64, t21, TK_SPLAT(f64, 0x0p+00)) * t21) + ((TK_FMIN(f64, t22, TK_SPLAT(f64, 0x0p+00)) * t22) / 0x1.8p+01);
-						vf64 t24 = TK_SLIDE(f64, t18, t23, 1); vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t11, t19), (t25 - (t4 * (t23 - t24))), TK_ALL); t18 = t23;
+						TK_ADVANCE(f64, w0, t9, 0, 0, 1); tk_i64 t20 = tk_mul_i64(x, (tk_i64)8); tk_i64 t21 = tk_add_i64(t9, t20); vf64 t22 = TK_PEEK(f64, w0, t21, 0);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t24 = ((TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), t22) + TK_SPLAT(f64, 0x0p+00)) * t22) + ((TK_LESSER(f64, TK_SPLAT(f64, 0x0p+00), t23) * t23) / 0x1.8p+01);
+						vf64 t25 = TK_SLIDE(f64, t19, t24, 1); vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t10, t20), TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t11, t20), (t26 - (t4 * (t24 - t25))), TK_ALL); t19 = t24;
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t8)) TK_FAIL(0); tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t27 = tk_add_i64(t9, t26); vf64 t28 = TK_LOAD(f64, f64, t27, m); vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), m);
-					vf64 t30 = (TK_FMAX(f64, t28, TK_SPLAT(f64, 0x0p+00)) * t28) + ((TK_FMIN(f64, t29, TK_SPLAT(f64, 0x0p+00)) * t29) / 0x1.8p+01); vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), m);
-					vf64 t32 = (TK_FMAX(f64, t31, TK_SPLAT(f64, 0x0p+00)) * t31) + ((TK_FMIN(f64, t28, TK_SPLAT(f64, 0x0p+00)) * t28) / 0x1.8p+01); vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
-					TK_STREAM(f64, f64, tk_add_i64(t11, t26), (t33 - (t4 * (t30 - t32))), m);
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t8)) TK_FAIL(0); tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t28 = tk_add_i64(t9, t27); vf64 t29 = TK_LOAD(f64, f64, t28, m); vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
+					vf64 t31 = ((TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), t29) + TK_SPLAT(f64, 0x0p+00)) * t29) + ((TK_LESSER(f64, TK_SPLAT(f64, 0x0p+00), t30) * t30) / 0x1.8p+01);
+					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
+					vf64 t33 = ((TK_GREATER(f64, TK_SPLAT(f64, 0x0p+00), t32) + TK_SPLAT(f64, 0x0p+00)) * t32) + ((TK_LESSER(f64, TK_SPLAT(f64, 0x0p+00), t29) * t29) / 0x1.8p+01);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t10, t27), m); TK_STREAM(f64, f64, tk_add_i64(t11, t27), (t34 - (t4 * (t31 - t33))), m);
 				}
 			}
 		} while (x < hi);
@@ -76,5 +78,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_bbd7d9e02a9d9bb7)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_ee7b76ed4d9b720b)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), };
 #endif

@@ -7,7 +7,7 @@ package part101011110111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bbd7d9e02a9d9bb7_16[2], *const troika_bbd7d9e02a9d9bb7_32[2], *const troika_bbd7d9e02a9d9bb7_64[2];
+extern void *const troika_ee7b76ed4d9b720b_16[2], *const troika_ee7b76ed4d9b720b_32[2], *const troika_ee7b76ed4d9b720b_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_bbd7d9e02a9d9bb7_16[:], AVX2: C.troika_bbd7d9e02a9d9bb7_32[:], AVX512: C.troika_bbd7d9e02a9d9bb7_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ee7b76ed4d9b720b_16[:], AVX2: C.troika_ee7b76ed4d9b720b_32[:], AVX512: C.troika_ee7b76ed4d9b720b_64[:]}
 	tables.Next(&kernel0, "", "short")
 }

@@ -7,7 +7,7 @@ package part1100000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_69ad3e9442dad3bb_16[2], *const troika_69ad3e9442dad3bb_32[2], *const troika_69ad3e9442dad3bb_64[2];
+extern void *const troika_19b0522fa9872fa0_16[2], *const troika_19b0522fa9872fa0_32[2], *const troika_19b0522fa9872fa0_64[2];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_69ad3e9442dad3bb_16[:], AVX2: C.troika_69ad3e9442dad3bb_32[:], AVX512: C.troika_69ad3e9442dad3bb_64[:]}
+	tables := abi.LoopTables{Base: C.troika_19b0522fa9872fa0_16[:], AVX2: C.troika_19b0522fa9872fa0_32[:], AVX512: C.troika_19b0522fa9872fa0_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

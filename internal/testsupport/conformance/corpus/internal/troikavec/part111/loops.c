@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_626505248c6e0b5e_32[4] = {0}, *const troika_626505248c6e0b5e_64[4] = {0};
+void *const troika_31b86b90711195bd_32[4] = {0}, *const troika_31b86b90711195bd_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -643,5 +643,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_626505248c6e0b5e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
+void *const TK_ISA(troika_31b86b90711195bd)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
 #endif

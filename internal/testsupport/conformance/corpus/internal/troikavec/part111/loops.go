@@ -7,7 +7,7 @@ package part111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_626505248c6e0b5e_16[4], *const troika_626505248c6e0b5e_32[4], *const troika_626505248c6e0b5e_64[4];
+extern void *const troika_31b86b90711195bd_16[4], *const troika_31b86b90711195bd_32[4], *const troika_31b86b90711195bd_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_626505248c6e0b5e_16[:], AVX2: C.troika_626505248c6e0b5e_32[:], AVX512: C.troika_626505248c6e0b5e_64[:]}
+	tables := abi.LoopTables{Base: C.troika_31b86b90711195bd_16[:], AVX2: C.troika_31b86b90711195bd_32[:], AVX512: C.troika_31b86b90711195bd_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "scalar")
 }

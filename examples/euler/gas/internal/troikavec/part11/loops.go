@@ -2,12 +2,12 @@
 
 //go:build cgo && (amd64 || arm64)
 
-package part1
+package part11
 
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_56d438e321003dac_16[9], *const troika_56d438e321003dac_32[9], *const troika_56d438e321003dac_64[9];
+extern void *const troika_02c9ddf1ebdaf013_16[4], *const troika_02c9ddf1ebdaf013_32[4], *const troika_02c9ddf1ebdaf013_64[4];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,9 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_56d438e321003dac_16[:], AVX2: C.troika_56d438e321003dac_32[:], AVX512: C.troika_56d438e321003dac_64[:]}
+	tables := abi.LoopTables{Base: C.troika_02c9ddf1ebdaf013_16[:], AVX2: C.troika_02c9ddf1ebdaf013_32[:], AVX512: C.troika_02c9ddf1ebdaf013_64[:]}
 	tables.Next(&kernel0, "rows2", "", "short")
-	tables.Next(&kernel1, "rows2", "", "short")
-	tables.Next(&kernel2, "")
-	tables.Next(&kernel3, "", "short")
+	tables.Next(&kernel1, "")
 }

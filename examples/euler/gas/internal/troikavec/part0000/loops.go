@@ -2,12 +2,12 @@
 
 //go:build cgo && (amd64 || arm64)
 
-package part0
+package part0000
 
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_dbd9d8bb0e7b01ee_16[11], *const troika_dbd9d8bb0e7b01ee_32[11], *const troika_dbd9d8bb0e7b01ee_64[11];
+extern void *const troika_1fbee669eb24df27_16[6], *const troika_1fbee669eb24df27_32[6], *const troika_1fbee669eb24df27_64[6];
 #ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,11 +18,8 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_dbd9d8bb0e7b01ee_16[:], AVX2: C.troika_dbd9d8bb0e7b01ee_32[:], AVX512: C.troika_dbd9d8bb0e7b01ee_64[:]}
+	tables := abi.LoopTables{Base: C.troika_1fbee669eb24df27_16[:], AVX2: C.troika_1fbee669eb24df27_32[:], AVX512: C.troika_1fbee669eb24df27_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")
-	tables.Next(&kernel3, "")
-	tables.Next(&kernel4, "", "short")
-	tables.Next(&kernel5, "", "short")
 }
