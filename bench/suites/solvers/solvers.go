@@ -27,7 +27,7 @@ type problem struct {
 	peer         *harness.Peer
 	plain        plainSolver
 	bytes, flops float64 // for one cell in one step
-	fusable      bool    // the peer also has a form with its loops fused by hand
+	fusable      bool    // the peer also has a form with its loops fused by hand, to which the target applies
 }
 
 var (
@@ -45,7 +45,7 @@ var Suite = harness.Suite{
 	Cases: []harness.Case{
 		heat.outOfCache("heat-8192", 3, size{8192, 200}, size{4096, 64}),
 		laplace.outOfCache("laplace-400", 2.2, size{400, 200}, size{256, 48}),
-		euler.outOfCache("euler-2048", 1.5, size{2048, 50}, size{2048, 10}),
+		euler.outOfCache("euler-2048", 1.3, size{2048, 50}, size{2048, 10}),
 		heat.inCache("heat-256", 1.2, size{256, 10000}),
 		laplace.inCache("laplace-48", 1.2, size{48, 4000}),
 		euler.inCache("euler-256", 1.3, size{256, 400}),
@@ -63,13 +63,14 @@ func (p problem) outOfCache(name string, target float64, full, quick size) harne
 		return p.compare(b, rt, s, harness.Comparison{
 			Target: harness.AtLeast(target), Rounds: 3, Bytes: p.bytes, Warm: harness.Pick(b, 3*time.Second, time.Second),
 			Note: harness.Pick(b, "", fmt.Sprint("n = ", s.n)),
+			Plot: p.fusable, // Halide is the stronger peer for the others
 		})
 	})
 }
 
 func (p problem) inCache(name string, target float64, s size) harness.Case {
 	return rig.OnCPU(name, func(b *harness.B, rt *hybrid.Runtime) error {
-		return p.compare(b, rt, s, harness.Comparison{Target: harness.AtLeast(target), Rounds: harness.Pick(b, 9, 3), Warm: time.Second / 2})
+		return p.compare(b, rt, s, harness.Comparison{Target: harness.AtLeast(target), Rounds: harness.Pick(b, 9, 3), Warm: time.Second / 2, Plot: true})
 	})
 }
 
@@ -81,12 +82,12 @@ func (p problem) compare(b *harness.B, rt *hybrid.Runtime, s size, c harness.Com
 	}
 	host := make([]float64, in.State.Len())
 	cells := float64(in.Cells()) * float64(s.steps)
-	c.Work, c.Unit, c.Plot = cells/1e9, "Gcell/s", true
+	c.Work, c.Unit = cells/1e9, "Gcell/s"
 	c.Bytes, c.Flops = c.Bytes*cells, p.flops*cells
 	c.Troika = in.Contender(b.Context(), "Troika", s.steps, host)
 	c.Peers = []harness.Contender{b.Peer("OpenMP C", p.peer, s.n, s.steps), p.plain.contender(b, in, s, host)}
 	if p.fusable {
-		c.Peers = slices.Insert(c.Peers, 1, b.Peer("C fused by hand", p.peer, s.n, s.steps, "fused"))
+		c.Peers = slices.Insert(c.Peers, 0, b.Peer("C fused by hand", p.peer, s.n, s.steps, "fused"))
 	}
 	return b.Compare(c)
 }

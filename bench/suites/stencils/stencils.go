@@ -144,6 +144,6 @@ func (s stencil[T]) run(b *harness.B, rt *hybrid.Runtime) (err error) {
 				return harness.Checksum(result), err
 			}),
 		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, args...)},
-		Rounds: harness.Pick(b, 3, 1), Warm: harness.Pick(b, 2*time.Second, 0), Plot: true,
+		Rounds: harness.Pick(b, 3, 1), Warm: harness.Pick(b, 2*time.Second, 0),
 	})
 }
