@@ -18,5 +18,5 @@
 package remote
 
 // MaxSize is the limit on a job's Input and on a chunk's result, in bytes as they
-// are encoded. A slice of bytes or numbers takes its size in memory.
+// are encoded. A long string, or a slice of bytes or numbers, takes its size in memory.
 const MaxSize = 256 << 20

@@ -125,6 +125,12 @@ func (d *decoder) byKind(n node, v reflect.Value, at *path) error {
 		return d.list(n, v, at)
 	case k == reflect.Slice || k == reflect.Map:
 		return d.collection(n, v, at)
+	case k == reflect.String && hasKey(n, blockKey):
+		data, ok := d.block(n)
+		if !ok {
+			return mismatch(n, v, at)
+		}
+		v.SetString(string(data))
 	case !scalar(n, v):
 		return mismatch(n, v, at)
 	}
@@ -322,11 +328,8 @@ func (d *decoder) collection(n node, v reflect.Value, at *path) error {
 		var err error
 		data, err = fromBase64(n)
 		ok = err == nil && elem.Kind() == reflect.Uint8
-	} else {
-		i, isIndex := integer(n.(object)[blockKey])
-		if ok = isIndex && 0 <= i && i < len(d.blocks) && isBlock(elem) && elem.Size() > 0; ok {
-			data = d.blocks[i]
-		}
+	} else if isBlock(elem) && elem.Size() > 0 {
+		data, ok = d.block(n)
 	}
 	if !ok {
 		return mismatch(n, v, at)
@@ -334,6 +337,15 @@ func (d *decoder) collection(n node, v reflect.Value, at *path) error {
 	d.allocate(v, id, len(data)/int(elem.Size()))
 	copy(bytesOf(v), data)
 	return nil
+}
+
+// block returns the block that n, an object, names.
+func (d *decoder) block(n node) (data []byte, ok bool) {
+	i, ok := integer(n.(object)[blockKey])
+	if !ok || i < 0 || i >= len(d.blocks) {
+		return nil, false
+	}
+	return d.blocks[i], true
 }
 
 func (d *decoder) entries(n node, v reflect.Value, at *path) error {

@@ -13,7 +13,7 @@
 //	{"$to": v}                         a pointer to nil, or to another marked pointer
 //	{"$id": 1, "$to": v}               a pointer, or with "$value" a slice or map, that others share
 //	{"$ref": 1, "$at": ["f", 2]}       that one, or a pointer into it; with "$len", a slice
-//	{"$block": 0}                      a slice of numbers that a [Message] carries as bytes
+//	{"$block": 0}                      a slice of numbers, or a long string, that a [Message] carries as bytes
 //
 // Locks, and fields tagged `checkpoint:"-"`, are left out, and decoding leaves them
 // alone. A field tagged `json:"-"` is left out if it cannot be kept, and is decoded

@@ -129,6 +129,9 @@ func (e *encoder) byKind(v reflect.Value, at *path) (node, error) {
 	case reflect.Bool:
 		return v.Bool(), nil
 	case reflect.String:
+		if e.useBlocks && v.Len() >= longString {
+			return e.block(unsafe.Slice(unsafe.StringData(v.String()), v.Len())), nil
+		}
 		if utf8.ValidString(v.String()) {
 			return v.String(), nil
 		}
@@ -281,12 +284,21 @@ func (e *encoder) contents(v reflect.Value, at *path) (node, error) {
 	case v.Kind() == reflect.Map:
 		return e.entries(v, at)
 	case e.useBlocks && isBlock(elem) && elem.Size() > 0:
-		e.blocks = append(e.blocks, bytesOf(v))
-		return object{blockKey: number(len(e.blocks) - 1)}, nil
+		return e.block(bytesOf(v)), nil
 	case elem.Kind() == reflect.Uint8 && marshalerOf(elem) == nil:
 		return toBase64(bytesOf(v))
 	}
 	return e.list(v, at)
+}
+
+// longString is the length from which a message carries a string as a block. JSON
+// could make it six times as long.
+const longString = 256
+
+// block has a message carry data beside its text.
+func (e *encoder) block(data []byte) node {
+	e.blocks = append(e.blocks, data)
+	return object{blockKey: number(len(e.blocks) - 1)}
 }
 
 func (e *encoder) entries(v reflect.Value, at *path) (node, error) {

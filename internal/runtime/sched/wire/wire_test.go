@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,6 +29,20 @@ func TestValuesArriveWholeOrNotAtAll(t *testing.T) {
 	require.NoError(t, err)
 	_, err = wire.Marshal(sample, len(data)-1)
 	require.ErrorIs(t, err, wire.ErrEncoding)
+}
+
+func TestLongStringsTakeTheirOwnSize(t *testing.T) {
+	const size = 1 << 16
+	for _, char := range []string{"a", "\x00", "\xff"} {
+		text := strings.Repeat(char, size)
+		for _, value := range []any{text, []string{"short", text}, map[string]any{"key": text}} {
+			data, err := wire.Marshal(wire.Outcome{Result: value}, size+256)
+			require.NoError(t, err)
+			var back wire.Outcome
+			require.NoError(t, wire.Unmarshal(data, &back))
+			require.Equal(t, value, back.Result)
+		}
+	}
 }
 
 func TestOutcomes(t *testing.T) {
