@@ -43,6 +43,8 @@ var (
 	tasksPending = declare(gauge, "tasks_pending", "Tasks that are waiting or running.", "queue")
 	tasksEnded   = declare(counter, "tasks_total", "Tasks that have ended.", "queue", "outcome")
 	jobCount     = declare(gauge, "jobs", "Jobs that the scheduler lists.", "state")
+	workerCount  = declare(gauge, "workers", "Workers that the scheduler lists.", "state")
+	workerSpeed  = declare(gauge, "worker_tasks_per_second", "A worker's speed on the kind of job that it last ran.", "worker")
 	meterJoules  = declare(counter, "meter_joules_total", "Energy that a meter has counted.", "meter")
 	regionJoules = declare(counter, "region_joules_total", "Energy of a loop or region.", "region")
 )
@@ -103,6 +105,17 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for state, n := range countJobs(section[[]job](r, "jobs")) {
 		put(jobCount, n, state)
 	}
+	workers := section[[]worker](r, "workers")
+	for state, n := range countWorkers(workers) {
+		put(workerCount, n, state)
+	}
+	clear(seen)
+	for _, w := range workers {
+		if !seen[w.Name] {
+			seen[w.Name] = true
+			put(workerSpeed, w.Speed, w.Name)
+		}
+	}
 	energy := section[energySection](r, "energy")
 	for m, list := range map[metric][]joules{meterJoules: energy.Meters, regionJoules: energy.Regions} {
 		clear(seen)
@@ -131,6 +144,17 @@ func countJobs(jobs []job) map[string]float64 {
 		default:
 			counts["on_time"]++
 		}
+	}
+	return counts
+}
+
+func countWorkers(workers []worker) map[string]float64 {
+	if workers == nil {
+		return nil
+	}
+	counts := map[string]float64{"idle": 0, "busy": 0, "overdue": 0, "left": 0, "lost": 0}
+	for _, w := range workers {
+		counts[w.State]++
 	}
 	return counts
 }

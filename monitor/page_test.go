@@ -167,6 +167,17 @@ func TestPageOfAProgramWithOnlyJobs(t *testing.T) {
 	b.shows("#jobs", "index")
 	assert.Regexp(t, `^Jobs\n`, b.text("main"))
 	assert.NotRegexp(t, "Nothing has run|per step|Transfers|Pause all", b.text("body"))
+
+	const name = "node/<b>cpu</b>"
+	require.NoError(t, jobs.Add(schedule.Func(name, func(context.Context, schedule.Chunk) (any, error) { return nil, nil })))
+	require.NoError(t, ticket.Wait(t.Context()))
+	b.shows("#workers", "idle")
+	jobs.Lose(name)
+	b.shows("#workers", "lost")
+	assert.Regexp(t, `^`+name+`\s+lost\s+[0-9.]+[kMG]?\s+k\s+9\s*$`, b.text("#workers"))
+	_, metrics := send(t, "GET", url+"metrics", "")
+	assert.Contains(t, metrics, `troika_workers{state="lost"} 1`)
+	assert.Regexp(t, `troika_worker_tasks_per_second{worker="`+name+`"} [1-9]`, metrics)
 }
 
 func TestPageSaysWhyALoopIsSlow(t *testing.T) {

@@ -23,6 +23,12 @@ type job struct {
 	Error          string
 }
 
+// worker is part of a schedule.WorkerStatus.
+type worker struct {
+	Name, State string
+	Speed       float64
+}
+
 // section returns a section of an encodable report, or as much as fits a T.
 func section[T any](r hybrid.Report, name string) (value T) {
 	if data, ok := r.Sections[name].(json.RawMessage); ok {

@@ -7,8 +7,11 @@ import (
 	"github.com/troika/troika/internal/runtime/engine"
 )
 
-// Section is the name under which [Scheduler.ReportTo] adds to a report.
-const Section = "jobs"
+// The names under which [Scheduler.ReportTo] adds to a report.
+const (
+	Section        = "jobs"
+	WorkersSection = "workers"
+)
 
 // JobReport is a job's [Status] in a form that encodes as JSON.
 type JobReport struct {
@@ -26,8 +29,9 @@ type JobReport struct {
 }
 
 // ReportTo has rt's reports list [Scheduler.Jobs], as a []JobReport in the
-// section named [Section].
+// section named [Section], and [Scheduler.Workers] in [WorkersSection].
 func (s *Scheduler) ReportTo(rt *hybrid.Runtime) {
+	(*engine.Runtime)(rt).SetSection(WorkersSection, func() any { return s.Workers() })
 	(*engine.Runtime)(rt).SetSection(Section, func() any {
 		jobs := s.Jobs()
 		reports := make([]JobReport, len(jobs))

@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestJobsAppearInTheRuntimesReport(t *testing.T) {
+func TestJobsAndWorkersAppearInTheRuntimesReport(t *testing.T) {
 	bubble(t, func(t *testing.T, s *schedule.Scheduler) {
 		rt, err := hybrid.Open(hybrid.WithDevices("cpu"))
 		require.NoError(t, err)
@@ -37,6 +37,10 @@ func TestJobsAppearInTheRuntimesReport(t *testing.T) {
 		jobs[1].Done, jobs[1].Finish = 0, time.Time{}
 		assert.Equal(t, schedule.JobReport{Name: "big", Kind: "k", Priority: 4, Tasks: 1e7, Workers: 4, Deadline: deadline, Late: true}, jobs[1])
 		assert.Equal(t, context.Canceled.Error(), jobs[2].Error)
+		workers := report.Sections[schedule.WorkersSection].([]schedule.WorkerStatus)
+		require.Len(t, workers, 4)
+		assert.InEpsilon(t, 6e5, workers[3].Speed, 0.05)
+		assert.Regexp(t, `WORKERS +STATE +JOB +KIND +SPEED +DONE\na +busy +big +k +[0-9]`, report.String())
 		_, err = json.Marshal(report)
 		assert.NoError(t, err)
 	})

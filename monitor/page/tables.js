@@ -1,4 +1,4 @@
-// The parts of the page that are only read: devices, energy, jobs, tasks and the rest.
+// The parts of the page that are only read: devices, energy, jobs, workers, tasks and the rest.
 
 import { colourOf, fill, find, keyed, make, note, painted, palette, pill, stretch, write } from "./dom.js";
 import * as format from "./format.js";
@@ -40,6 +40,18 @@ function showJobs(jobs, now) {
   }));
 }
 
+/** @type {Record<string, "good" | "warn" | "bad">} */
+const workerTones = { busy: "good", overdue: "warn", lost: "bad" };
+
+/** @param {PoolWorker[]} workers */
+function showWorkers(workers) {
+  table("#workers", workers.map(w => {
+    const state = make("span", "pill");
+    pill(state, w.state, workerTones[w.state] ?? "");
+    return [w.name, state, w.job ?? "", w.speed ? format.count(w.speed) : "–", make("span", "dim", w.kind ?? ""), format.count(w.done)];
+  }));
+}
+
 /** @param {Joules[]} readings */
 function showEnergy(readings) {
   table("#energy", readings.map(r => [
@@ -61,22 +73,25 @@ const showSections = keyed(find("#sections"), (/** @type {[string, unknown]} */ 
   return { element: make("details", "", make("summary", "", name), text), update: ([, value]) => write(text, JSON.stringify(value, null, 2)) };
 });
 
-/** @param {View} view @returns {boolean} whether the program has jobs or tasks */
+/** @param {View} view @returns {boolean} whether the program has jobs, workers or tasks */
 export function showTables({ report, time }) {
   const sections = { ...report.sections };
   // A program may use these names for sections of its own.
   const jobs = Array.isArray(sections.jobs) && sections.jobs.every(j => typeof j?.late === "boolean") ? sections.jobs : null;
+  const workers = Array.isArray(sections.workers) && sections.workers.every(w => typeof w?.state === "string" && typeof w.speed === "number") ? sections.workers : null;
   const energy = sections.energy?.meters !== undefined ? sections.energy : null;
   if (jobs) delete sections.jobs;
+  if (workers) delete sections.workers;
   if (energy) delete sections.energy;
   if (energy?.plan) sections["clock plan"] = energy.plan;
   if (report.kernels) sections["hand-written kernels"] = report.kernels;
 
   showDevices(report.devices);
   showJobs(jobs ?? [], time);
+  showWorkers(workers ?? []);
   showEnergy([...energy?.meters ?? [], ...energy?.regions ?? []]);
   showTasks(report.tasks ?? []);
   showSections(Object.entries(sections));
   showCard(find("#sections"), Object.keys(sections).length > 0);
-  return Boolean(jobs?.length || report.tasks?.length);
+  return Boolean(jobs?.length || workers?.length || report.tasks?.length);
 }

@@ -38,5 +38,6 @@ interface Job {
   name: string; tasks: number; done: number; workers: number; priority: number;
   deadline?: string; finish?: string; late: boolean; finished: boolean; error?: string;
 }
+interface PoolWorker { name: string; state: string; job?: string; kind?: string; speed: number; done: number }
 interface Joules { name: string; joules: number | null; seconds?: number; reason?: string }
 interface Steering { set?: Record<string, string>; release?: string[]; pause?: string[]; resume?: string[]; restart?: string[] }
