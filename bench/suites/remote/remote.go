@@ -84,6 +84,7 @@ func faults(b *harness.B) error {
 	})
 	b.Figure(harness.Figure{Name: "first-chunk", Value: f["first chunk"], Unit: "s", Target: harness.AtMost(1), Note: "the longest, from a process's start"})
 	b.Figure(harness.Figure{Name: "removal", Value: f["removal"], Unit: "s", Target: harness.AtMost(5), Note: "the longest, from a kill, freeze or partition"})
+	b.Figure(harness.Figure{Name: "return", Value: f["return"], Unit: "s", Note: "the longest, from the end of a freeze or partition to its next chunk"})
 	b.Figure(harness.Figure{Name: "hand-back", Value: f["hand-back"], Unit: "s", Note: "the longest, from an interrupt"})
 	return nil
 }

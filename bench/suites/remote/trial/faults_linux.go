@@ -162,6 +162,7 @@ func (v victim) live(ctx context.Context) error {
 			return err
 		}
 		v.record("", v.rate)
+		v.watch(ctx, "return", func(w schedule.WorkerStatus) bool { return w.State == schedule.Busy })(longestUp)
 	}
 	return nil
 }
@@ -174,7 +175,7 @@ func (v victim) upTo(most time.Duration) time.Duration {
 func gone(w schedule.WorkerStatus) bool { return w.State == schedule.Lost || w.State == schedule.Left }
 
 // watch starts a clock. The function that it returns waits, within a limit, until the victim's
-// worker is in some state, and keeps the longest such wait as a figure.
+// worker is in some state, and keeps the longest such wait and their total as figures.
 func (v victim) watch(ctx context.Context, figure string, reached func(schedule.WorkerStatus) bool) func(limit time.Duration) {
 	start := time.Now()
 	return func(limit time.Duration) {
@@ -187,6 +188,7 @@ func (v victim) watch(ctx context.Context, figure string, reached func(schedule.
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.figures[figure] = max(v.figures[figure], time.Since(start).Seconds())
+		v.figures[figure+" total"] += time.Since(start).Seconds()
 	}
 }
 

@@ -23,13 +23,15 @@ func faultsInNamespace(ctx context.Context) (figures, error) {
 			return nil, fmt.Errorf("%w: %w", errCannotRun, err)
 		}
 	}
-	attr := syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	if os.Geteuid() != 0 {
-		attr.Cloneflags |= syscall.CLONE_NEWUSER
-		attr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	args := []string{"-trial=faults-here", "-length=" + length.String()}
+	p, err := startProcess(syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}, args...)
+	if errors.Is(err, os.ErrPermission) { // an ordinary user may make one within a user namespace
+		p, err = startProcess(syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWNET | syscall.CLONE_NEWUSER,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+		}, args...)
 	}
-	p, err := startProcess(attr, "-trial=faults-here", "-length="+length.String())
 	if err != nil {
 		return nil, fmt.Errorf("%w: making a network namespace: %w", errCannotRun, err)
 	}
