@@ -17,7 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/netfault"
+	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/schedule"
 )
 
@@ -145,6 +147,37 @@ func TestEachMachineGetsTheKindsThatItKnows(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []any{kind}, results)
 	}
+}
+
+func TestEachOfAMachinesDevicesIsAWorker(t *testing.T) {
+	t.Parallel()
+	p := listen(t, Options{})
+	join(t, p.URL(), Machine{
+		Name: "m", Devices: []hybrid.Option{hybrid.WithDevices("cpu,sim"), simdev.With(&simdev.Device{})},
+		Run: func(ctx context.Context, rt *hybrid.Runtime, c schedule.Chunk) (any, error) {
+			if err := rt.WaitDevices(ctx); err != nil {
+				return nil, err
+			}
+			var used []string
+			for _, d := range rt.Report().Devices {
+				if d.Used {
+					used = append(used, d.ID)
+				}
+			}
+			c.Input = strings.Join(used, " and ")
+			return sleeper(ctx, c)
+		},
+	})
+	ranOn := map[any]bool{}
+	eventually(t, "both have run a chunk", func() bool {
+		results, err := p.submit(t, schedule.Job{Tasks: 100})()
+		assert.NoError(t, err)
+		for _, id := range results {
+			ranOn[id] = true
+		}
+		return len(ranOn) >= 2
+	})
+	assert.Equal(t, map[any]bool{"cpu": true, "sim:0": true}, ranOn)
 }
 
 type parcel struct {
