@@ -8,7 +8,7 @@ package troikavec
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
 extern void *const troika_6e4d47872d05870d_16[8], *const troika_6e4d47872d05870d_32[8], *const troika_6e4d47872d05870d_64[8];
-#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
 #endif

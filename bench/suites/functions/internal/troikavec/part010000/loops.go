@@ -8,7 +8,7 @@ package part010000
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
 extern void *const troika_2b20cf77decdbca3_16[2], *const troika_2b20cf77decdbca3_32[2], *const troika_2b20cf77decdbca3_64[2];
-#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
 #endif

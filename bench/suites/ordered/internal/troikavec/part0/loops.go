@@ -8,7 +8,7 @@ package part0
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
 extern void *const troika_695b44eb0f8ba1da_16[7], *const troika_695b44eb0f8ba1da_32[7], *const troika_695b44eb0f8ba1da_64[7];
-#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
 #endif

@@ -8,7 +8,7 @@ package part111
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
 extern void *const troika_c2d1c79ad2d70d8e_16[17], *const troika_c2d1c79ad2d70d8e_32[17], *const troika_c2d1c79ad2d70d8e_64[17];
-#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
 #endif

@@ -8,7 +8,7 @@ package part0
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
 extern void *const troika_7aae7495ed0a1013_16[21], *const troika_7aae7495ed0a1013_32[21], *const troika_7aae7495ed0a1013_64[21];
-#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
 #endif
