@@ -58,6 +58,10 @@ func cut(p *work.Piece, n, threads int, mayCut func(axis int) bool) (g grid, chu
 		}
 		c := &g[axis]
 		c.grain = grain(p, axis, threads)
+		if axis == p.Part.Rank-1 && chunks >= evenChunks*threads && p.Hand == nil {
+			// Part of a vector takes as long as the whole. The call would seem slower, and be cut finer still.
+			c.grain = max(c.grain, vectorLanes)
+		}
 		c.first = footprint.FloorDiv(p.Part.Lo[axis], c.grain)
 		c.units = footprint.CeilDiv(p.Part.Hi[axis], c.grain) - c.first
 		even := chunks*c.units >= evenChunks*threads || c.units%threads == 0
