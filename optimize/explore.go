@@ -23,6 +23,7 @@ const (
 type exploration struct {
 	side      *descent
 	sides     []Point // where side descents have begun
+	recentred bool    // one has begun at a recentred point
 	model     *model
 	nextModel float64 // elapsed seconds before which the model is not consulted
 	misses    int     // proposals since the last gain
@@ -83,6 +84,11 @@ func (o *Online) nextSide() bool {
 	if len(round.sides) >= maxSides {
 		return false
 	}
+	if p := s.recentred(o.best); s.fresh(p) && len(s.ranked) > 0 && !round.recentred {
+		s.Tell(p, s.ranked[0].cost*(1+1e-9))
+		round.side, round.recentred = newSideDescent(s, s.entry(p)), true
+		return true
+	}
 	for _, r := range s.ranked {
 		// A far point is mostly just the slope of the known basin, unless it is nearly as good.
 		reach := math.Inf(1)
@@ -97,6 +103,18 @@ func (o *Online) nextSide() bool {
 		}
 	}
 	return false
+}
+
+// recentred returns a point like p, whose inert dimensions are in the middle of their range. Poor
+// values there would spoil every trial that gave them an effect again.
+func (s *Search) recentred(p Point) Point {
+	q := slices.Clone(p)
+	for _, i := range s.free {
+		if q[i] = s.axes[i].Len / 2; !s.alike(p, q) {
+			q[i] = p[i]
+		}
+	}
+	return q
 }
 
 func (s *Search) sameBasin(p, q Point, reach float64) bool {

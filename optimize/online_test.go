@@ -323,3 +323,20 @@ func TestAnInertDimensionIsNotSearched(t *testing.T) {
 	assert.LessOrEqual(t, len(batches[1]), 2, "once in each stage of the search")
 	assert.Less(t, p.final(), 1.05)
 }
+
+func TestAFeatureIsNotLeftOffForItsPoorStart(t *testing.T) {
+	space := Space{
+		Dims: []Dim{ints(0, 8), ints(0, 12), ints(0, 5)}, Start: Point{8, 0, 0},
+		Inert: func(p Point, dim int) bool { return dim > 0 && p[0] == 0 },
+	}
+	for seed := range uint64(10) {
+		p := start(t, space, Hints{}, seed, func(q Point) float64 {
+			if q[0] == 0 {
+				return 2
+			}
+			return 1 + (square(q[1]-8)/20+square(q[2]-3)/2)*float64(8+q[0])/8
+		})
+		p.run(200)
+		assert.Less(t, p.final(), 1.1, seed)
+	}
+}

@@ -22,6 +22,13 @@ func (c Cache) Part(threads int) int { return c.Bytes / max(min(c.Processors, th
 // Caches has the first, second and last levels. The last is the second if there is no third.
 type Caches struct{ L1, L2, Last Cache }
 
+// Shared returns the bytes of the last level that each of so many threads can count on. A virtual
+// machine is told of the whole of a cache that it shares with others, so the answer is bounded.
+func (c Caches) Shared(threads int) int {
+	const mostOverL2 = 16
+	return min(c.Last.Part(threads), mostOverL2*c.L2.Part(threads))
+}
+
 // usualCaches stands in where the system does not say.
 var usualCaches = Caches{Cache{32 << 10, 1}, Cache{1 << 20, 1}, Cache{32 << 20, 16}}
 

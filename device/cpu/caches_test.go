@@ -18,7 +18,8 @@ func TestReadCaches(t *testing.T) {
 	}
 	c := readCaches(dir)
 	assert.Equal(t, Caches{Cache{48 << 10, 2}, Cache{2 << 20, 2}, Cache{32 << 20, 16}}, c)
-	assert.Equal(t, 8<<20, c.Last.Part(4))
+	assert.Equal(t, 8<<20, c.Shared(4))
+	assert.Equal(t, 16<<20, Caches{L2: Cache{1 << 20, 1}, Last: Cache{300 << 20, 2}}.Shared(2))
 	assert.Equal(t, 2<<20, c.Last.Part(64), "further threads have caches of their own")
 
 	assert.Zero(t, readCaches(fstest.MapFS{}))

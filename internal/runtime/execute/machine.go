@@ -64,7 +64,7 @@ func DefaultThresholds() Thresholds {
 	caches, threads := cpu.DataCaches(), runtime.GOMAXPROCS(0)
 	return Thresholds{
 		TuningSeconds: 3e-6, DeviceSeconds: 40e-6, PartSeconds: 8e-3,
-		CoreCache: caches.L2.Part(threads) * 3 / 4, SharedCache: caches.Last.Part(threads) * threads,
+		CoreCache: caches.L2.Part(threads) * 3 / 4, SharedCache: caches.Shared(threads) * threads,
 		InteriorPoints: 1 << 20, RankPoints: 1 << 16, MessageBytes: 4 << 20,
 	}
 }

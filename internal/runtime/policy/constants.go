@@ -48,7 +48,10 @@ func (t *Tracker) newTuner(k *knobs, devices ...*accelerators.Device) (_ *siteTu
 	l, class := t.loop, t.learner.class
 	l.tunersMade++
 	tuner := &siteTuner{knobs: k, id: fmt.Sprintf("%s@%s#%d", l.Name, k.site, l.tunersMade), size: 1 << class.points >> 1}
-	options := tune.Options{Hints: siteHints, Constraints: k.constraints, Starts: l.policy.Starts, Log: l.policy.Log.With("tuner", tuner.id)}
+	options := tune.Options{
+		Hints: siteHints, Constraints: k.constraints, Inert: k.inert, Starts: l.policy.Starts,
+		Log: l.policy.Log.With("tuner", tuner.id),
+	}
 	var key []string
 	if !l.policy.Untuned {
 		key = append(StoreKey(t.learner.signature, devices...), fmt.Sprint(class), k.site)
@@ -168,7 +171,7 @@ func (t *Tracker) chooseConstants(ctx context.Context, devices []*accelerators.D
 	clear(t.settings)
 
 	total, _ := t.bytes()
-	hostWorthTuning := serial >= t.loop.policy.Thresholds.TuningSeconds || total >= sharedCache || b.Handwritten
+	hostWorthTuning := serial >= t.loop.policy.Thresholds.TuningSeconds || total >= t.cachedBytes() || b.Handwritten
 	sites := 0
 	for site, share := range c.Shares {
 		if share == 0 {

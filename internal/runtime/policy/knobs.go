@@ -2,26 +2,22 @@ package policy
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/execute"
-	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/param"
 )
 
-const (
-	// sharedCache is the bytes that may stay in the cache that the cores share. Stores go
-	// past it by default once the arrays are streamFactor times that.
-	sharedCache, streamFactor = 16 << 20, 8
-	// maxPointBytes bounds what a point is taken to touch.
-	maxPointBytes = 1024
-)
+// Stores start by going past the cache once the arrays are streamFactor times what stays in it.
+const streamFactor = 8
 
 // knobs is the parameters of one site, and how their values make a choice.
 type knobs struct {
@@ -30,6 +26,12 @@ type knobs struct {
 	constraints []param.Constraint
 	forGoal     []param.Any // those that an objective varies
 	apply       func(*execute.Choice)
+
+	inert map[param.Any]param.Constraint // as in tune.Options
+	tiled param.Constraint               // whether the host runs tiles; nil unless it may choose
+	// These are atomic because the tuner may ask what is inert from any goroutine.
+	tileUse    atomic.Int32
+	longestRun atomic.Int64 // in steps; no tile can have more
 
 	form     *param.Parameter[string]
 	shortRow func() int                        // nil unless the main call has short rows
@@ -89,12 +91,12 @@ func (k *knobs) setting(kernel *handwritten.Kernel) handwritten.Setting {
 }
 
 func (t *Tracker) hostKnobs() *knobs {
-	b, k := t.x.Chain, &knobs{site: string(device.CPU), kind: device.CPU}
+	b, k := t.x.Chain, &knobs{site: string(device.CPU), kind: device.CPU, inert: map[param.Any]param.Constraint{}}
 	total, _ := t.bytes()
+	pointBytes := min(max(total/t.ownPart(b.Main.Points), 1), maxPointBytes)
 	k.addVariants(b)
-	depth, kib, rows := t.addTiles(k, total) // first, as they matter most
+	tiles := t.addTiles(k, total, pointBytes) // first, as they matter most
 
-	block := t.addBlocks(k)
 	forms := formsOf(b.Main.Kernel)
 	if len(forms) > 1 && !t.learner.fixedForm {
 		k.form = param.Choice("form", forms...)
@@ -105,91 +107,32 @@ func (t *Tracker) hostKnobs() *knobs {
 	threads := param.Limit("threads", t.learner.class.cores)
 	k.params, k.forGoal = append(k.params, threads), append(k.forGoal, threads)
 	stream := fixed(0)
-	if total > sharedCache && len(forms) > 0 && slices.Contains(b.Main.Facts.Writes, true) && !b.Ordered {
-		stream = k.ordered("stream", min(total/(streamFactor*sharedCache+1), 1), 0, 1)
+	if cached := t.cachedBytes(); total > cached && len(forms) > 0 && slices.Contains(b.Main.Facts.Writes, true) && !b.Ordered {
+		p := param.Ordered("stream", min(total/(streamFactor*cached+1), 1), 0, 1)
+		k.params, k.inert[p], stream = append(k.params, p), k.tiled, p.Get
 	}
 
 	pipes := t.pipes()
-	pointBytes := min(max(total/t.ownPart(b.Main.Points), 1), maxPointBytes)
 	k.apply = func(c *execute.Choice) {
 		shape := &c.Host
-		shape.Threads, shape.Depth = threads.Get(), depth()
+		shape.Threads, shape.Depth = threads.Get(), tiles.depth()
 		if shape.Depth > 0 {
-			shape.Rows, shape.TilePoints = rows(), kib()<<10/pointBytes
-			shape.BlockPoints = block() << 10 / pointBytes
+			shape.Rows, shape.TilePoints = tiles.rows(), tiles.kib()<<10/pointBytes
+			shape.BlockPoints = tiles.block() << 10 / pointBytes
 		} else { // what a tile writes is read again at once
 			shape.Stream = stream()
 		}
 		if pipes {
-			shape.PipeRows, shape.Stream = rows(), stream()
+			shape.PipeRows, shape.Stream = tiles.rows(), stream()
 		}
 	}
 	return k
 }
 
-// addTiles adds the constants of tiles, if the chain can gain by them.
-func (t *Tracker) addTiles(k *knobs, bytes int) (depth, kib, rows func() int) {
-	b, class, coreCache := t.x.Chain, t.learner.class, t.loop.policy.Thresholds.CoreCache
-	depth, kib, rows = fixed(0), fixed(0), fixed(1)
-	if t.pipes() {
-		return t.addPipeline(k)
-	}
-	box, least, wanted := &b.Main.Box, coreCache, coreCache*class.cores
-	if box.Rank == 2 && class.deep { // blocks gain over the second level of cache too
-		least, wanted = coreCache/3, coreCache/3
-	}
-	if bytes <= least || b.Handwritten || !class.deep && !hasFusableCalls(b) {
-		return depth, kib, rows
-	}
-	on := min(bytes/wanted, 1)
-	if class.deep {
-		depth = k.ordered("tile_steps", on*startSteps(b), 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-	} else {
-		depth = k.ordered("fuse_calls", on, 0, 1)
-	}
-	startKiB, startRows := 4096, 8 // a thread's part of the shared cache
-	if class.cores > 4 {
-		startKiB = 1024
-	}
-	switch box.Rank {
-	case 1:
-		startKiB = 32
-	case 3:
-		startKiB *= 2
-	}
-	kib = k.ordered("tile_kib", startKiB, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
-	if box.Rank > 1 {
-		rows = k.ordered("tile_rows", startRows, 1, 2, 4, 8, 16, 32)
-	}
-	return depth, kib, rows
-}
-
-// startSteps returns the steps in a tile until that is tuned. A wide stencil skews its tiles faster, so it has fewer.
-func startSteps(b *chain.Binding) int {
-	rank, halo := b.Main.Box.Rank, 0
-	b.Survey()
-	for _, reach := range b.Main.Place.Reach {
-		if read := reach[0].Read; read != footprint.Everywhere {
-			halo = max(halo, read.Hi, -read.Lo)
-		}
-	}
-	if rank > 1 && halo > 2 {
-		return []int{16, 8, 2}[rank-2]
-	}
-	return []int{64, 32, 16, 4}[rank-1]
-}
-
-// addBlocks adds the size of the blocks into which tiles are cut, if the chain has such tiles. With two axes
-// a block is to fit the first level of cache. With three it holds whole rows, and is to fit the second.
-func (t *Tracker) addBlocks(k *knobs) (kib func() int) {
-	hasTiles := slices.ContainsFunc(k.params, func(p param.Any) bool { return p.Name() == "tile_kib" })
-	switch rank := t.x.Chain.Main.Box.Rank; {
-	case !hasTiles || rank == 1:
-		return fixed(0)
-	case rank == 2:
-		return k.ordered("block_kib", 32, 0, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
-	}
-	return k.ordered("block_kib", 512, 0, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
+// cachedBytes returns how much of the arrays may stay in the last level of cache from step to step.
+func (t *Tracker) cachedBytes() int {
+	cores := t.learner.class.cores
+	return cpu.DataCaches().Shared(cores) * cores / 2
 }
 
 // hasFusableCalls reports whether some segment has two calls with points.

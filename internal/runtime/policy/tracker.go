@@ -214,7 +214,12 @@ func (t *Tracker) choose(ctx context.Context, left, n int) error {
 		}
 	}
 	c.OnDevices = c.Shares[0] < 1
-	return t.chooseConstants(ctx, devices, serial)
+	err := t.chooseConstants(ctx, devices, serial)
+	if err == nil && t.tuners[0] != nil {
+		longest := &t.tuners[0].longestRun
+		longest.Store(max(longest.Load(), int64(n)))
+	}
+	return err
 }
 
 // adopt moves to the learner of a size class, and starts from what that knows.
@@ -403,6 +408,7 @@ func (t *Tracker) learn(steps int) {
 	learner, c, timings := t.learner, &t.x.Choice, &t.x.Timings
 	t.rememberPace()
 	t.noteWays()
+	t.noteTiles(steps)
 	for i := range t.x.Ops {
 		learner.speeds[i] = t.x.Ops[i].Speed
 	}

@@ -77,8 +77,8 @@ type Runner struct {
 	Settles bool
 	// TimesCalls says to measure work.Op.Elapsed.
 	TimesCalls bool
-	// Forked says that some run has used several threads. Its reader resets it.
-	Forked bool
+	// Forked says that some run has used several threads, and Tiled that some has used tiles. Their reader resets them.
+	Forked, Tiled bool
 }
 
 // Init gives the runner its threads, the runtime's schedules and its chain.
@@ -283,7 +283,7 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 		}
 		n = h.schedule.Build(geometry, h.stages[:listed], shape)
 	}
-	h.pieces = h.scatters.pieces
+	h.pieces, h.Tiled = h.scatters.pieces, true
 	h.blocks.Plan(geometry, h.stages[:n], h.shape.Rows, h.shape.BlockPoints)
 	for _, h.phase = range h.schedule.Phases {
 		if len(h.phase) > 0 {
