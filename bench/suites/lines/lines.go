@@ -68,23 +68,32 @@ func cases(n, steps int) (cs []harness.Case) {
 	return cs
 }
 
-func (p problem) run(b *harness.B, rt *hybrid.Runtime, s style, n, steps int) (err error) {
-	q, side := cube{n: n}, n+2
-	host := make([]float64, side*side*side)
-	fill := func(a *hybrid.Array[float64], seed int, scale float64) error {
-		for i := range host {
-			host[i] = scale * rig.Noise(seed, i)
-		}
-		return a.Write(host)
-	}
+func newCube(rt *hybrid.Runtime, n int) (q cube, err error) {
+	q.n = n
 	for seed, a := range []**hybrid.Array[float64]{&q.u, &q.c, &q.k} {
-		if *a, err = hybrid.NewArray[float64](rt, side, side, side); err != nil {
-			return err
-		}
-		if err := fill(*a, seed, scales[seed]); err != nil {
-			return err
+		if *a, err = hybrid.FromSlice(rt, q.start(seed), n+2, n+2, n+2); err != nil {
+			break
 		}
 	}
+	return q, err
+}
+
+// start returns what u, c or k starts with, for a seed of 0, 1 or 2.
+func (q cube) start(seed int) []float64 {
+	side := q.n + 2
+	data := make([]float64, side*side*side)
+	for i := range data {
+		data[i] = scales[seed] * rig.Noise(seed, i)
+	}
+	return data
+}
+
+func (p problem) run(b *harness.B, rt *hybrid.Runtime, s style, n, steps int) error {
+	q, err := newCube(rt, n)
+	if err != nil {
+		return err
+	}
+	start, host := q.start(0), make([]float64, q.u.Len())
 	var step []hybrid.Call
 	for _, axis := range p.axes {
 		step = append(step, s(q, axis)...)
@@ -94,7 +103,7 @@ func (p problem) run(b *harness.B, rt *hybrid.Runtime, s style, n, steps int) (e
 		Work: float64(n*n*n*steps*len(p.axes)) / 1e6, Unit: "Mcell/s",
 		Target: harness.AtLeast(p.target), Warm: harness.Pick(b, 2*time.Second, 0),
 		Troika: harness.Timed("Troika",
-			func() error { return fill(q.u, 0, scales[0]) },
+			func() error { return q.u.Write(start) },
 			func() error { return loop.Repeat(b.Context(), steps, step...) },
 			func() (uint64, error) {
 				err := q.u.Read(host)

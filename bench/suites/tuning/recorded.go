@@ -24,14 +24,14 @@ import (
 // Suite is the tuning benchmarks.
 var Suite = harness.Suite{
 	Name: "tuning",
-	Cases: []harness.Case{
+	Cases: append([]harness.Case{
 		{Name: "recorded", Run: recorded},
 		{Name: "holding", Run: holding},
 		{Name: "online", Run: online},
 		{Name: "noisy", Run: noisy},
 		{Name: "second-process", Run: secondProcess},
-	},
-	Children: []*harness.Child{transposer},
+	}, chainCases()...),
+	Children: []*harness.Child{transposer, neighbour},
 }
 
 // Each budget's target is what Kernel Tuner's best strategy scores with four times as many evaluations.
