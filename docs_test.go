@@ -47,7 +47,7 @@ func (b block) isFile() bool { return regexp.MustCompile(`(?m)^package \w+$`).Ma
 
 // importable are the packages that a fragment may use without importing them.
 var importable = []string{
-	"context", "encoding/json", "errors", "fmt", "image", "log", "math", "net/http", "os", "time",
+	"context", "encoding/json", "errors", "fmt", "image", "log", "math", "net/http", "os", "slices", "time",
 	"gonum.org/v1/gonum/mat",
 	module + "/balance", module + "/cluster", module + "/energy", module + "/hybrid", module + "/kernels", module + "/kmath",
 	module + "/monitor", module + "/npy", module + "/optimize", module + "/param", module + "/schedule",
