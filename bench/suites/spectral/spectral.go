@@ -23,7 +23,7 @@ var peer = &harness.Peer{File: "spectral.c", Source: source}
 // Suite has grids that fit in a core's cache, in the shared cache, and in neither.
 var Suite = harness.Suite{
 	Name:  "spectral",
-	Cases: []harness.Case{grid(128, 1000), grid(512, 50), grid(2048, 4)},
+	Cases: []harness.Case{grid(128, 8000), grid(512, 400), grid(2048, 16)},
 	Peers: []*harness.Peer{peer},
 }
 

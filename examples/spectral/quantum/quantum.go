@@ -24,20 +24,20 @@ const (
 	MaxN = 4096
 )
 
-// Factors holds what a step multiplies the wave by.
+// Factors holds what a step multiplies the wave by, and the order in which a transform takes a line.
 type Factors struct {
 	Kick  [][]complex128 // half a step of the potential, at each point
 	Drift [][]complex128 // a whole step of free motion, for each wave number
 	// Element half+k is the twiddle factor of butterfly k, among those that span 2·half elements.
 	Forward, Backward []complex128
+	Reversed          []int // each index with its bits in reverse order
 }
 
 // fft transforms a in place, by the radix-2 method of Cooley and Tukey. Its length is a power of two.
-func fft(a, twiddles []complex128) {
+func fft(a, twiddles []complex128, reversed []int) {
 	n := len(a)
-	shift := bits.LeadingZeros(uint(n)) + 1
-	for i := range n {
-		if j := int(bits.Reverse(uint(i)) >> shift); i < j {
+	for i, j := range reversed {
+		if i < j {
 			a[i], a[j] = a[j], a[i]
 		}
 	}
@@ -59,7 +59,7 @@ func forwardRow(y int, psi [][]complex128, f Factors) {
 	for x := range line {
 		line[x] = psi[y][x] * f.Kick[y][x]
 	}
-	fft(line, f.Forward)
+	fft(line, f.Forward, f.Reversed)
 	copy(psi[y], line)
 }
 
@@ -71,11 +71,11 @@ func driftColumn(x int, psi [][]complex128, f Factors) {
 	for y := range line {
 		line[y] = psi[y][x]
 	}
-	fft(line, f.Forward)
+	fft(line, f.Forward, f.Reversed)
 	for y := range line {
 		line[y] *= f.Drift[y][x]
 	}
-	fft(line, f.Backward)
+	fft(line, f.Backward, f.Reversed)
 	for y, z := range line {
 		psi[y][x] = z
 	}
@@ -87,7 +87,7 @@ func driftColumn(x int, psi [][]complex128, f Factors) {
 func backwardRow(y int, psi [][]complex128, f Factors) {
 	line := make([]complex128, len(psi))
 	copy(line, psi[y])
-	fft(line, f.Backward)
+	fft(line, f.Backward, f.Reversed)
 	for x, z := range line {
 		psi[y][x] = z * f.Kick[y][x]
 	}
@@ -117,8 +117,9 @@ func tabulate(y, x int, kick, drift [][]complex128, dt float64) {
 }
 
 //troika:kernel
-func twiddle(i int, forward, backward []complex128) {
-	half := 1 << (bits.Len(uint(i)) - 1)
+func prepare(i int, forward, backward []complex128, reversed []int) {
+	reversed[i] = int(bits.Reverse(uint(i)) >> (bits.LeadingZeros(uint(len(reversed))) + 1))
+	half := 1 << max(bits.Len(uint(i))-1, 0)
 	forward[i] = turn(-math.Pi * float64(i-half) / float64(half))
 	backward[i] = cmplx.Conj(forward[i])
 }
@@ -176,6 +177,9 @@ func New(ctx context.Context, rt *hybrid.Runtime, n int, dt float64) (_ *Wave, e
 	if w.Density, err = hybrid.NewArray[float64](rt, n, n); err != nil {
 		return nil, err
 	}
+	if w.Factors.Reversed, err = hybrid.NewArray[int](rt, n); err != nil {
+		return nil, err
+	}
 	return w, w.Reset(ctx)
 }
 
@@ -186,7 +190,7 @@ func (w *Wave) Reset(ctx context.Context) error {
 	f := w.Factors
 	return w.setUp.Run(ctx,
 		tabulateOver(w.grid(), f.Kick, f.Drift, w.dt),
-		twiddleOver(hybrid.Range1(1, w.n), f.Forward, f.Backward),
+		prepareOver(hybrid.Range1(0, w.n), f.Forward, f.Backward, f.Reversed),
 		startOver(w.grid(), w.Psi))
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/troika/troika/examples/internal/demo"
+	"github.com/troika/troika/examples/internal/demotest"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/testenv"
 )
@@ -17,8 +19,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 func TestFFTIsTheFourierTransform(t *testing.T) {
 	const n = 32
 	a, forward, backward := make([]complex128, n), make([]complex128, n), make([]complex128, n)
-	for i := 1; i < n; i++ {
-		twiddle(i, forward, backward)
+	reversed := make([]int, n)
+	for i := range n {
+		prepare(i, forward, backward, reversed)
 		a[i] = complex(float64(i*i%7), float64(i%5))
 	}
 	want := make([]complex128, n)
@@ -27,7 +30,7 @@ func TestFFTIsTheFourierTransform(t *testing.T) {
 			want[k] += z * cmplx.Rect(1, -2*math.Pi*float64(i*k)/n)
 		}
 	}
-	fft(a, forward)
+	fft(a, forward, reversed)
 	for k := range want {
 		assert.Less(t, cmplx.Abs(a[k]-want[k]), 1e-11, "element %d", k)
 	}
@@ -35,9 +38,7 @@ func TestFFTIsTheFourierTransform(t *testing.T) {
 
 // The splitting is of second order, and the grid adds nothing that can be seen.
 func TestConvergesToTheExactSolution(t *testing.T) {
-	rt, err := hybrid.Open(hybrid.WithDevices("cpu"))
-	require.NoError(t, err)
-	defer rt.Close()
+	rt := demotest.Open(t, "cpu")
 	missAfter := func(steps int) float64 {
 		w, err := New(t.Context(), rt, 64, 2/float64(steps))
 		require.NoError(t, err)
@@ -50,4 +51,17 @@ func TestConvergesToTheExactSolution(t *testing.T) {
 	coarse, fine := missAfter(200), missAfter(400)
 	assert.Less(t, fine, 2e-5)
 	assert.InDelta(t, 4, coarse/fine, 0.01)
+}
+
+func TestSameBits(t *testing.T) {
+	demotest.SameBits(t, "870bed652c5e38a9", func(t *testing.T, rt *hybrid.Runtime) []float64 {
+		w, err := New(t.Context(), rt, 64, 0.01)
+		require.NoError(t, err)
+		require.NoError(t, w.Advance(t.Context(), 5))
+		_, _, err = w.Compare(t.Context(), 5)
+		require.NoError(t, err)
+		density, err := demo.Values(w.Density)
+		require.NoError(t, err)
+		return density
+	})
 }

@@ -16,21 +16,22 @@ type FactorsArrays struct {
 	Drift    *hybrid.Array[complex128]
 	Forward  *hybrid.Array[complex128]
 	Backward *hybrid.Array[complex128]
+	Reversed *hybrid.Array[int]
 }
 
 // forwardRowOver returns a call of forwardRow on each point of box.
 func forwardRowOver(box hybrid.Box1, psi *hybrid.Array[complex128], f FactorsArrays) hybrid.Call {
-	return hybrid.Bind(troika_forwardRow, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward})
+	return hybrid.Bind(troika_forwardRow, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward, f.Reversed})
 }
 
 // driftColumnOver returns a call of driftColumn on each point of box.
 func driftColumnOver(box hybrid.Box1, psi *hybrid.Array[complex128], f FactorsArrays) hybrid.Call {
-	return hybrid.Bind(troika_driftColumn, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward})
+	return hybrid.Bind(troika_driftColumn, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward, f.Reversed})
 }
 
 // backwardRowOver returns a call of backwardRow on each point of box.
 func backwardRowOver(box hybrid.Box1, psi *hybrid.Array[complex128], f FactorsArrays) hybrid.Call {
-	return hybrid.Bind(troika_backwardRow, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward})
+	return hybrid.Bind(troika_backwardRow, box, nil, []hybrid.Operand{psi, f.Kick, f.Drift, f.Forward, f.Backward, f.Reversed})
 }
 
 // tabulateOver returns a call of tabulate on each point of box.
@@ -38,9 +39,9 @@ func tabulateOver(box hybrid.Box2, kick *hybrid.Array[complex128], drift *hybrid
 	return hybrid.Bind(troika_tabulate, box, unsafe.Pointer(&struct{ P0 float64 }{P0: dt}), []hybrid.Operand{kick, drift})
 }
 
-// twiddleOver returns a call of twiddle on each point of box.
-func twiddleOver(box hybrid.Box1, forward *hybrid.Array[complex128], backward *hybrid.Array[complex128]) hybrid.Call {
-	return hybrid.Bind(troika_twiddle, box, nil, []hybrid.Operand{forward, backward})
+// prepareOver returns a call of prepare on each point of box.
+func prepareOver(box hybrid.Box1, forward *hybrid.Array[complex128], backward *hybrid.Array[complex128], reversed *hybrid.Array[int]) hybrid.Call {
+	return hybrid.Bind(troika_prepare, box, nil, []hybrid.Operand{forward, backward, reversed})
 }
 
 // startOver returns a call of start on each point of box.
@@ -55,18 +56,18 @@ func compareOver(box hybrid.Box2, density *hybrid.Array[float64], psi *hybrid.Ar
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_forwardRow  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: forwardRow, Places: "quantum.go:58/quantum.go:40/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:63/quantum.go:60/quantum.go:57"})
-	troika_driftColumn = abi.Link(troikavec.Kernels[1], abi.Linked{Func: driftColumn, Places: "quantum.go:70/quantum.go:40/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:72/quantum.go:76/quantum.go:80/quantum.go:69"})
-	troika_backwardRow = abi.Link(troikavec.Kernels[2], abi.Linked{Func: backwardRow, Places: "quantum.go:88/quantum.go:89/quantum.go:40/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:92/quantum.go:87"})
+	troika_forwardRow  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: forwardRow, Places: "quantum.go:58/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:63/quantum.go:60/quantum.go:39/quantum.go:57"})
+	troika_driftColumn = abi.Link(troikavec.Kernels[1], abi.Linked{Func: driftColumn, Places: "quantum.go:70/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:72/quantum.go:39/quantum.go:76/quantum.go:80/quantum.go:69"})
+	troika_backwardRow = abi.Link(troikavec.Kernels[2], abi.Linked{Func: backwardRow, Places: "quantum.go:88/quantum.go:89/quantum.go:41/quantum.go:47/quantum.go:48/quantum.go:39/quantum.go:92/quantum.go:87"})
 	troika_tabulate    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tabulate, Places: "quantum.go:115/quantum.go:116", Constants: []abi.Constant{
 		{Name: "side", Same: side == 20},
 	}})
-	troika_twiddle = abi.Link(troikavec.Kernels[4], abi.Linked{Func: twiddle, Places: "quantum.go:121/quantum.go:122/quantum.go:123"})
-	troika_start   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: start, Places: "quantum.go:135", Constants: []abi.Constant{
+	troika_prepare = abi.Link(troikavec.Kernels[4], abi.Linked{Func: prepare, Places: "quantum.go:121/quantum.go:122/quantum.go:123/quantum.go:124"})
+	troika_start   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: start, Places: "quantum.go:136", Constants: []abi.Constant{
 		{Name: "radius", Same: radius == 3},
 		{Name: "side", Same: side == 20},
 	}})
-	troika_compare = abi.Link(troikavec.Kernels[6], abi.Linked{Func: compare, Places: "quantum.go:142/quantum.go:143/quantum.go:144", Constants: []abi.Constant{
+	troika_compare = abi.Link(troikavec.Kernels[6], abi.Linked{Func: compare, Places: "quantum.go:143/quantum.go:144/quantum.go:145", Constants: []abi.Constant{
 		{Name: "side", Same: side == 20},
 		{Name: "radius", Same: radius == 3},
 	}})
@@ -75,7 +76,7 @@ var (
 	_ func(x int, psi [][]complex128, f Factors)                                                                 = driftColumn
 	_ func(y int, psi [][]complex128, f Factors)                                                                 = backwardRow
 	_ func(y int, x int, kick [][]complex128, drift [][]complex128, dt float64)                                  = tabulate
-	_ func(i int, forward []complex128, backward []complex128)                                                   = twiddle
+	_ func(i int, forward []complex128, backward []complex128, reversed []int)                                   = prepare
 	_ func(y int, x int, psi [][]complex128)                                                                     = start
 	_ func(y int, x int, density [][]float64, psi [][]complex128, t float64) (miss float64, probability float64) = compare
 	_                                                                                                            = (*struct {
@@ -83,6 +84,7 @@ var (
 		Drift    [][]complex128
 		Forward  []complex128
 		Backward []complex128
+		Reversed []int
 	})((*Factors)(nil))
 )
 

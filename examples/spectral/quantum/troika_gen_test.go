@@ -14,7 +14,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "driftColumn", Func: driftColumn, Uses: troika_driftColumn.Origin.Uses},
 		{Name: "backwardRow", Func: backwardRow, Uses: troika_backwardRow.Origin.Uses},
 		{Name: "tabulate", Func: tabulate, Uses: troika_tabulate.Origin.Uses},
-		{Name: "twiddle", Func: twiddle, Uses: troika_twiddle.Origin.Uses},
+		{Name: "prepare", Func: prepare, Uses: troika_prepare.Origin.Uses},
 		{Name: "start", Func: start, Uses: troika_start.Origin.Uses},
 		{Name: "compare", Func: compare, Uses: troika_compare.Origin.Uses},
 	})

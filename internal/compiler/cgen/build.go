@@ -194,6 +194,9 @@ func (b *builder) expr(e ir.Expr) *node {
 	case *ir.Len:
 		return b.leaf(ir.I64, perSpan, opLen.with(int64(e.Array.ID), int64(e.Axis)))
 	case *ir.Elem:
+		if part := b.loadComplex(e); part != nil {
+			return part
+		}
 		return b.load(b.element(e))
 	case *ir.LocalElem:
 		return b.loadLocal(e)

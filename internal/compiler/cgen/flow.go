@@ -76,9 +76,12 @@ func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
 	defer func() { b.depth-- }()
 	vars := maps.Clone(outer)
 	b.lastSum = nil
-	for i, s := range list {
-		b.vars = vars
-		switch s := s.(type) {
+	for i := 0; i < len(list); i++ {
+		if b.vars = vars; b.storeComplex(list[i:]) {
+			i++
+			continue
+		}
+		switch s := list[i].(type) {
 		case *ir.If:
 			c := b.expr(s.Cond)
 			exits = b.merge(c, b.branch(c, s.Then, vars), b.branch(b.not(c), s.Else, vars))

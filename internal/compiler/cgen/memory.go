@@ -162,6 +162,12 @@ func (b *builder) everyPointMayRead(from location) bool {
 	return true
 }
 
+// The remarks on an array that is accessed at a large stride.
+const (
+	readApart    = " is read lane by lane, as neighbouring points are far apart in it"
+	writtenApart = " is written lane by lane, as neighbouring points are far apart in it"
+)
+
 // loadAffine reads at a uniform or linear address.
 func (b *builder) loadAffine(a address, at *node) (n *node) {
 	if at.uniform() {
@@ -206,7 +212,7 @@ func (b *builder) loadAffine(a address, at *node) (n *node) {
 		return b.maskedLoad(opLoadBackward, a.t, at.args[0])
 	}
 	n = b.maskedLoad(opLoadStrided, a.t, at.args...)
-	n.remark = a.what + " is read lane by lane, as neighbouring points are far apart in it"
+	n.remark = a.what + readApart
 	return n
 }
 
@@ -322,7 +328,7 @@ func (b *builder) store(e *ir.Elem, value *node) {
 	case backward(at, e.T):
 		put(opStoreBackward, at.args[0])
 	default:
-		put(opStoreStrided, at.args[0], at.stride).remark = a.what + " is written lane by lane, as neighbouring points are far apart in it"
+		put(opStoreStrided, at.args[0], at.stride).remark = a.what + writtenApart
 	}
 }
 

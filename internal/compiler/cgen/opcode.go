@@ -141,6 +141,7 @@ var (
 	opScatter       = vectorCode("TK_SCATTER($L, $M, $0, $T1, $1, $a, $2, $3)", 1, 0)
 	opTouch         = scalarCode("TK_TOUCH($0)", free)
 	opTouchRows     = scalarCode("TK_TOUCH_ROWS($0, $1, $a)", free)
+	opTouchNext     = scalarCode("TK_TOUCH_NEXT($0, $1, $a)", free)
 	opLoadLocal     = scalarCode("local_$a[$0]", free)
 	opStoreLocal    = vectorCode("local_$a[$0] = $1", 1, free)
 	opWindow        = scalarCode("TK_WINDOW($M, w$a, $0, $b, $c, $d)", 0)

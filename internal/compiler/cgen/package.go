@@ -35,7 +35,7 @@ var targets = []struct {
 // headers are what the loops build on, after the prelude. A package gets only the definitions that it uses.
 var headers = []string{
 	"frame.h", "vector.h", "sums.h", "bins.h", "x86.h", "small.h", "avx512.h", "blend.h",
-	"recurrence.h", "position.h", "backward.h", "joined.h", "padded.h",
+	"recurrence.h", "position.h", "backward.h", "joined.h", "padded.h", "complex.h",
 }
 
 var library = sync.OnceValue(func() *header.Library {

@@ -63,7 +63,7 @@ func findRecurrence(plain *vectorLoop) (r recurrence) {
 
 // gathers reports whether the loop works lane by lane for any reason but a stride.
 func (v *vectorLoop) gathers() (found bool) {
-	v.masked.eachLive(func(n *node) { found = found || n.remark != "" && !n.is(opLoadStrided) && !n.is(opStoreStrided) })
+	v.masked.eachLive(func(n *node) { found = found || n.remark != "" && !n.isStrided() })
 	return found
 }
 
@@ -87,14 +87,19 @@ func loopsIn(list []ir.Stmt) (loops []ir.Stmt) {
 	return loops
 }
 
-// fetch asks the cache for what the access at a will soon need: the next vector's rows if each
-// lane has its own, and otherwise the elements of a later row.
+// maxTouched is the most bytes of an element that are fetched early.
+const maxTouched = 64
+
+// fetch asks the cache for what the access at a will soon need: the next vector's elements if the
+// kernel has scratch or each lane has a row of its own, and otherwise the elements of a later row.
 func (b *builder) fetch(a address) {
 	at := b.byteAddress(a)
 	if !at.linear() {
 		return
 	}
-	if !b.rowsInOrder && locate(at, a.t).spacing == 0 {
+	if len(b.k.Scratch()) > 0 {
+		b.effect(opTouchNext.with(min(a.scale, maxTouched)), at.args...)
+	} else if !b.rowsInOrder && locate(at, a.t).spacing == 0 {
 		b.effect(opTouchRows.with(a.scale), at.args...)
 	} else if b.rowsInOrder {
 		if later := b.atLaterTrip(at.offset, map[*node]*node{}); later != at.offset {

@@ -51,7 +51,11 @@ func (v *vectorLoop) name() string {
 // vectors of one row, in each step. It returns nil if those vectors cannot run
 // side by side.
 func vectorise(k *ir.Kernel, rows, copies int) *vectorLoop {
-	return builder{k: k, rows: rows, copies: copies}.vectorise()
+	b := builder{k: k, rows: rows, copies: copies}
+	if len(k.Scratch()) > 0 { // such a point reads in bursts, between long spells of work on its own memory
+		b.fetches = firstAccesses(loopsIn(k.Body), map[*ir.Array]bool{})
+	}
+	return b.vectorise()
 }
 
 // vectorise builds the loop that a new builder describes.
@@ -231,7 +235,7 @@ func (v *vectorLoop) addCosts(region *node, times int) {
 			v.addCosts(n, times)
 		case n.accumulates(): // the scalar loop has all the same to do
 			v.laneWise++
-		case n.is(opLoadStrided), n.is(opStoreStrided):
+		case n.isStrided():
 			v.laneWise += times * stridedCost
 		case n.remark != "":
 			v.laneWise += times * laneWiseCost

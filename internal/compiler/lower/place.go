@@ -215,6 +215,12 @@ func (l *lowerer) store(p place, v value) {
 	l.refuseBins(p)
 	switch v := l.read(v).(type) {
 	case place:
+		if _, inArray := p.mem.(*element); inArray && isComplex(p.typ) { // so that nothing comes between the two stores
+			re, im := l.parts(v)
+			l.store(p.field(0), re)
+			l.store(p.field(1), im)
+			return
+		}
 		l.eachScalar(p, v, true, func(to, from place) { l.store(to, from) })
 	case ir.Expr:
 		if m, ok := p.mem.(*object); !ok || len(p.subs) > 0 {

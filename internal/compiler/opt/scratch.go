@@ -46,6 +46,8 @@ func PlaceScratch(k *ir.Kernel, maxBytes int) *ir.Part {
 	}
 	k.Body = list(k.Body)
 	Run(k)
+	skipZeros(k)
+	Run(k)
 	return nil
 }
 

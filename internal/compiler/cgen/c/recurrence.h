@@ -18,6 +18,13 @@ TK_INLINE int tk_any_overlap(const tk_extent *e, int n) {
  * next vector take turns to have their rows fetched. */
 #define TK_TOUCH_ROWS(p, stride, size) TK_TOUCH((tk_u64)(p) + (TK_N + (tk_u64)(p) / size % TK_N) * (stride))
 
+/* While a vector fills its scratch, the next vector's elements are fetched, as far as the second level of cache.
+ * Lanes that walk along rows of their own take turns. */
+#define TK_TOUCH_NEXT(p, stride, size) { \
+  const tk_u64 p_ = p, s_ = stride, lines_ = (TK_N * size + 63) / 64; \
+  TK_UNROLL for (int j_ = 0; j_ < lines_; j_++) \
+    __builtin_prefetch((const void *)(p_ + TK_N * s_ + (s_ == size ? 64 * j_ : (p_ / size * lines_ + j_) % TK_N * s_)), 0, 2); }
+
 /* The length of the fewest equal strips of whole vectors that cover n points. */
 TK_INLINE tk_i64 tk_strip(tk_i64 n, tk_i64 most) { return n <= most ? most : (n / ((n + most - 1) / most) + 16) & -16; }
 

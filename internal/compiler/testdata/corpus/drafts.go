@@ -206,3 +206,37 @@ func picked(i int, out, at []int, n int) {
 	line[at[i]]++
 	out[i] += line[0] * prices[at[i]]
 }
+
+// refilled makes scratch in memory that an earlier trip has used, and fills only some of it.
+//
+//troika:kernel
+func refilled(i int, out []uint64, a []int64, f []float64) {
+	n := len(a)/500 + 1
+	for trip := range n {
+		copied := make([]int64, n)
+		copy(copied, a[i:][:(trip+i)&1])
+		partly := make([]uint32, n)
+		for j := range trip - 2 {
+			partly[j] = uint32(a[j])
+		}
+		early := make([]int16, n)
+		for j := range early {
+			if j > trip {
+				break
+			}
+			early[j] = int16(a[j])
+		}
+		ahead := make([]int8, n)
+		for j := range n - 1 {
+			ahead[j] = ahead[j+1] + int8(j)
+		}
+		shifted := make([]uint8, n)
+		for j := range n - 1 {
+			shifted[j+1] = uint8(j)
+		}
+		for j := range n {
+			out[i] = out[i]*31 + uint64(copied[j]) + uint64(partly[j]) + uint64(early[j]) + uint64(ahead[j]) + uint64(shifted[j])
+			copied[j], partly[j], early[j], ahead[j], shifted[j] = 1, 2, 3, 4, 5
+		}
+	}
+}

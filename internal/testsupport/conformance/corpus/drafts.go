@@ -19,6 +19,18 @@ func complexEdges(x int, out []complex128, out32 []complex64, binsPhase []comple
 	return u * 0.5, b[x+1]
 }
 
+// complexRows gives each point a row of complex numbers, which only some points write.
+//
+//troika:kernel
+func complexRows(x int, step int, out, a [][]complex128, wide []complex128) {
+	for j := range step + 2 {
+		if z := a[x][j]; real(z) < imag(wide[2*x]) {
+			out[x][j+1] = z - a[x-1][j]
+		}
+	}
+	out[x][0] = complex(imag(a[x][4]), real(out[x][1]))
+}
+
 // merges sorts a point's neighbours, with two slices that take turns.
 //
 //troika:kernel reduce=sum

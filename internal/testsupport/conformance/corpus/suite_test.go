@@ -25,6 +25,7 @@ func TestConformance(t *testing.T) {
 			{Name: "deposit", Over: depositOver, Rank: 1, Params: "x nx next ps binsMass binsCount", Reduce: "sum,sum"},
 			{Name: "restrict", Over: restrictOver, Rank: 3, Params: "z y x coarse wide", Reduce: "sum"},
 			{Name: "complexEdges", Over: complexEdgesOver, Rank: 1, Params: "x out out32 binsPhase a b k", Reduce: "sum,sum"},
+			{Name: "complexRows", Over: complexRowsOver, Rank: 1, Params: "x step out a wide", Reduce: ""},
 			{Name: "merges", Over: mergesOver, Rank: 2, Params: "y x nx step out a", Reduce: "sum"},
 			{Name: "shuffles", Over: shufflesOver, Rank: 1, Params: "x nx step slack out a p", Reduce: ""},
 			{Name: "hops", Over: hopsOver, Rank: 4, Params: "t z y x nt step out a b", Reduce: "sum,max"},

@@ -15,6 +15,11 @@ func complexEdgesOver(box hybrid.Box1, out *hybrid.Array[complex128], out32 *hyb
 	return hybrid.Bind(troika_complexEdges, box, unsafe.Pointer(&struct{ P0 complex64 }{P0: k}), []hybrid.Operand{out, out32, binsPhase, a, b}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
+// complexRowsOver returns a call of complexRows on each point of box.
+func complexRowsOver(box hybrid.Box1, step int, out *hybrid.Array[complex128], a *hybrid.Array[complex128], wide *hybrid.Array[complex128]) hybrid.Call {
+	return hybrid.Bind(troika_complexRows, box, unsafe.Pointer(&struct{ P0 int }{P0: step}), []hybrid.Operand{out, a, wide})
+}
+
 // mergesOver returns a call of merges on each point of box.
 func mergesOver(box hybrid.Box2, nx int, step int, out *hybrid.Array[int32], a *hybrid.Array[int32], result *int32) hybrid.Call {
 	return hybrid.Bind(troika_merges, box, unsafe.Pointer(&struct {
@@ -142,23 +147,25 @@ func random747Over(box hybrid.Box1, nx int, step int, slack int, p1 int16, p3 bo
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_complexEdges = abi.Link(troikavec.Kernels[0], abi.Linked{Func: complexEdges, Places: "drafts.go:18/drafts.go:9/drafts.go:10/drafts.go:11/drafts.go:17/drafts.go:19"})
-	troika_merges       = abi.Link(troikavec.Kernels[1], abi.Linked{Func: merges, Places: "drafts.go:27/drafts.go:29/drafts.go:33/drafts.go:34/drafts.go:36/drafts.go:37/drafts.go:39/drafts.go:42/drafts.go:43/drafts.go:48/drafts.go:25"})
-	troika_shuffles     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: shuffles, Places: "drafts.go:63/drafts.go:65/drafts.go:68/drafts.go:69/drafts.go:70/drafts.go:72/drafts.go:74/drafts.go:77/drafts.go:79/drafts.go:80/drafts.go:76/drafts.go:62"})
-	troika_hops         = abi.Link(troikavec.Kernels[3], abi.Linked{Func: hops, Places: "drafts.go:88/drafts.go:89/drafts.go:90/drafts.go:87/drafts.go:91"})
-	troika_fusedEdges   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: fusedEdges, Places: "everyday.go:18/everyday.go:19/everyday.go:20/everyday.go:21/everyday.go:22/everyday.go:23/everyday.go:24/everyday.go:25"})
-	troika_wraps        = abi.Link(troikavec.Kernels[5], abi.Linked{Func: wraps, Places: "everyday.go:43/everyday.go:45/everyday.go:48/everyday.go:49/everyday.go:52/everyday.go:41/everyday.go:44"})
-	troika_redBlack     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: redBlack, Places: "everyday.go:57/everyday.go:58/everyday.go:59"})
-	troika_advect       = abi.Link(troikavec.Kernels[7], abi.Linked{Func: advect, Places: "everyday.go:67/everyday.go:68"})
-	troika_deposit      = abi.Link(troikavec.Kernels[8], abi.Linked{Func: deposit, Places: "everyday.go:87/everyday.go:91/everyday.go:92/everyday.go:86/everyday.go:90"})
-	troika_restrict     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: restrict, Places: "everyday.go:98/everyday.go:99/everyday.go:100/everyday.go:103"})
-	troika_random208    = abi.Link(troikavec.Kernels[10], abi.Linked{Func: random208, Places: "random.go:78/random.go:82/random.go:83/random.go:88/random.go:101/random.go:79/random.go:80/random.go:81/random.go:93/random.go:94/random.go:102", Addresses: []interface{}{&table208n2}})
-	troika_random622    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: random622, Places: "random.go:139/random.go:141/random.go:144/random.go:150/random.go:136/random.go:137/random.go:138/random.go:151/random.go:152"})
-	troika_random639    = abi.Link(troikavec.Kernels[12], abi.Linked{Func: random639, Places: "random.go:163/random.go:164/random.go:165/random.go:166/random.go:174/random.go:179/random.go:198/random.go:200/random.go:207/random.go:188/random.go:208", Addresses: []interface{}{&table639n2}})
-	troika_fused685     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: fused685, Places: "random.go:231/random.go:232/random.go:234/random.go:236/random.go:238/random.go:239/random.go:248/random.go:242/random.go:243/random.go:256/random.go:221/random.go:222/random.go:223/random.go:246/random.go:255/random.go:257", Addresses: []interface{}{&table685n3}})
-	troika_fused741     = abi.Link(troikavec.Kernels[14], abi.Linked{Func: fused741, Places: "random.go:289/random.go:292/random.go:294/random.go:295/random.go:298/random.go:300/random.go:307/random.go:310/random.go:286/random.go:287/random.go:288/random.go:293/random.go:315/random.go:316/random.go:317"})
-	troika_random747    = abi.Link(troikavec.Kernels[15], abi.Linked{Func: random747, Places: "random.go:324/random.go:325"})
+	troika_complexRows  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: complexRows, Places: "drafts.go:27/drafts.go:28/drafts.go:31"})
+	troika_merges       = abi.Link(troikavec.Kernels[2], abi.Linked{Func: merges, Places: "drafts.go:39/drafts.go:41/drafts.go:45/drafts.go:46/drafts.go:48/drafts.go:49/drafts.go:51/drafts.go:54/drafts.go:55/drafts.go:60/drafts.go:37"})
+	troika_shuffles     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: shuffles, Places: "drafts.go:75/drafts.go:77/drafts.go:80/drafts.go:81/drafts.go:82/drafts.go:84/drafts.go:86/drafts.go:89/drafts.go:91/drafts.go:92/drafts.go:88/drafts.go:74"})
+	troika_hops         = abi.Link(troikavec.Kernels[4], abi.Linked{Func: hops, Places: "drafts.go:100/drafts.go:101/drafts.go:102/drafts.go:99/drafts.go:103"})
+	troika_fusedEdges   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: fusedEdges, Places: "everyday.go:18/everyday.go:19/everyday.go:20/everyday.go:21/everyday.go:22/everyday.go:23/everyday.go:24/everyday.go:25"})
+	troika_wraps        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: wraps, Places: "everyday.go:43/everyday.go:45/everyday.go:48/everyday.go:49/everyday.go:52/everyday.go:41/everyday.go:44"})
+	troika_redBlack     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: redBlack, Places: "everyday.go:57/everyday.go:58/everyday.go:59"})
+	troika_advect       = abi.Link(troikavec.Kernels[8], abi.Linked{Func: advect, Places: "everyday.go:67/everyday.go:68"})
+	troika_deposit      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: deposit, Places: "everyday.go:87/everyday.go:91/everyday.go:92/everyday.go:86/everyday.go:90"})
+	troika_restrict     = abi.Link(troikavec.Kernels[10], abi.Linked{Func: restrict, Places: "everyday.go:98/everyday.go:99/everyday.go:100/everyday.go:103"})
+	troika_random208    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: random208, Places: "random.go:78/random.go:82/random.go:83/random.go:88/random.go:101/random.go:79/random.go:80/random.go:81/random.go:93/random.go:94/random.go:102", Addresses: []interface{}{&table208n2}})
+	troika_random622    = abi.Link(troikavec.Kernels[12], abi.Linked{Func: random622, Places: "random.go:139/random.go:141/random.go:144/random.go:150/random.go:136/random.go:137/random.go:138/random.go:151/random.go:152"})
+	troika_random639    = abi.Link(troikavec.Kernels[13], abi.Linked{Func: random639, Places: "random.go:163/random.go:164/random.go:165/random.go:166/random.go:174/random.go:179/random.go:198/random.go:200/random.go:207/random.go:188/random.go:208", Addresses: []interface{}{&table639n2}})
+	troika_fused685     = abi.Link(troikavec.Kernels[14], abi.Linked{Func: fused685, Places: "random.go:231/random.go:232/random.go:234/random.go:236/random.go:238/random.go:239/random.go:248/random.go:242/random.go:243/random.go:256/random.go:221/random.go:222/random.go:223/random.go:246/random.go:255/random.go:257", Addresses: []interface{}{&table685n3}})
+	troika_fused741     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: fused741, Places: "random.go:289/random.go:292/random.go:294/random.go:295/random.go:298/random.go:300/random.go:307/random.go:310/random.go:286/random.go:287/random.go:288/random.go:293/random.go:315/random.go:316/random.go:317"})
+	troika_random747    = abi.Link(troikavec.Kernels[16], abi.Linked{Func: random747, Places: "random.go:324/random.go:325"})
 
 	_ func(x int, out []complex128, out32 []complex64, binsPhase []complex64, a []complex128, b []complex64, k complex64) (complex128, complex64)                                                                                                           = complexEdges
+	_ func(x int, step int, out [][]complex128, a [][]complex128, wide []complex128)                                                                                                                                                                        = complexRows
 	_ func(y int, x int, nx int, step int, out [][]int32, a [][]int32) int32                                                                                                                                                                                = merges
 	_ func(x int, nx int, step int, slack int, out [][]float64, a []float64, p []particle)                                                                                                                                                                  = shuffles
 	_ func(t int, z int, y int, x int, nt int, step int, out [][][][]complex64, a [][][][]complex64, b [][][][]int32) (complex64, int)                                                                                                                      = hops

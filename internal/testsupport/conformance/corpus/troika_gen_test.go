@@ -11,6 +11,7 @@ import (
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
 		{Name: "complexEdges", Func: complexEdges, Uses: troika_complexEdges.Origin.Uses},
+		{Name: "complexRows", Func: complexRows, Uses: troika_complexRows.Origin.Uses},
 		{Name: "merges", Func: merges, Uses: troika_merges.Origin.Uses},
 		{Name: "shuffles", Func: shuffles, Uses: troika_shuffles.Origin.Uses},
 		{Name: "hops", Func: hops, Uses: troika_hops.Origin.Uses},

@@ -83,12 +83,10 @@ TK_INLINE void tk_release(void **room) { __builtin_free(*room); }
 #define TK_IN_ROOM(vector) (void *)(((tk_u64)room + (vector + 1) * TK_BYTES) & -TK_BYTES)
 static const tk_u64 tk_nothing = 0;
 #define TK_READ_LANES(T, M, at, m) ({ tk_u32 on_ = TK_BITS(m); TK_MAP(T, *(const tk_##M *)(on_ >> l & 1 ? (tk_u64)(at) : (tk_u64)&tk_nothing)); })
-#define TK_WRITE_LANES(T, M, at, a, m) { v##T from_ = a; if (TK_IS_ALL(m)) { TK_UNROLL for (int l = 0; l < TK_N; l++) *(tk_##M *)(at) = from_[l]; } else { v##T copy_ = from_; TK_EACH(m) { tk_i64 l = lane; *(tk_##M *)(at) = copy_[l]; } } }
 #define TK_TOUCH(p) __builtin_prefetch((const void *)(p))
-#define TK_LOAD_STRIDED(T, M, p, stride, m) ({ tk_u64 p_ = p, s_ = stride; vmask m_ = m; TK_READ_LANES(T, M, p_ + l * s_, m_); })
-#define TK_STORE_STRIDED(T, M, p, stride, a, m) { tk_u64 p_ = p, s_ = stride; vmask m_ = m; TK_WRITE_LANES(T, M, p_ + l * s_, a, m_) }
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
+#define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
 #define TK_HALVE(T, op, h) if (h < TK_N) { v##T other_ = TK_MAP(T, all_[(l ^ h) % TK_N]); all_ = op(T, all_, other_); }
 #define TK_ACROSS(T, op, a) ({ v##T all_ = a; TK_HALVE(T, op, 8) TK_HALVE(T, op, 4) TK_HALVE(T, op, 2) TK_HALVE(T, op, 1) all_[0]; })
 #define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a), total##_other = total, total##_nan = {0}
@@ -98,18 +96,26 @@ static const tk_u64 tk_nothing = 0;
 #define TK_SUM_START(T, total) v##T total[TK_RING] = {0}; tk_u32 total##_at = 0
 #define TK_SUM(T, total, a, n) { total[TK_RING > 8 ? total##_at : 0] += a; if (n == TK_N && TK_RING > 8) total##_at = (total##_at + 1) % TK_RING; else if (n == TK_N) { v##T first_ = total[0]; (void)(TK_LIST8(1, l < TK_RING ? total[(l - 1) % TK_RING] = total[l % TK_RING] : first_)); total[TK_RING - 1] = first_; } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
-enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_WAITING][4], spare[5], next, used, step; } tk_sums;
-#define TK_HAS_LONG (1ull << 63)
-#define TK_SELDOM static __attribute__((noinline, cold, unused))
+#ifdef __clang__
+#define TK_MIX(a, b, second, lane) TK_MAP(u64, ((second) ? b : a)[lane])
+#else
+#define TK_MIX(a, b, second, lane) __builtin_shuffle(a, b, TK_MAP(u64, (second) * TK_N + (lane)))
+#endif
 #ifdef __x86_64__
 #define TK_P_i32 "ps"
 #define TK_P_u32 "ps"
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
 #define TK_P_u64 "pd"
+#define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
 #define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
-#define TK_FAR 0x7fffffff
+#define TK_TOUCH_NEXT(p, stride, size) { const tk_u64 p_ = p, s_ = stride, lines_ = (TK_N * size + 63) / 64; TK_UNROLL for (int j_ = 0; j_ < lines_; j_++) __builtin_prefetch((const void *)(p_ + TK_N * s_ + (s_ == size ? 64 * j_ : (p_ / size * lines_ + j_) % TK_N * s_)), 0, 2); }
+#define TK_WHOLE_HALVES(adjacent) (adjacent && TK_N == 8)
+#define TK_NUMBER(p) (*(struct { tk_f64 e[2]; } *)(p))
+#define TK_LOAD_HALF(p, stride, adjacent, h, m) ({ tk_u64 p_ = p, s_ = stride; vmask m_ = m; vf64 half_; if (TK_RARELY(!TK_IS_ALL(m_))) { tk_u32 on_ = TK_BITS(m_); half_ = TK_MAP(f64, ({ const int lane_ = TK_WHOLE_HALVES(adjacent) ? 4 * h + l / 2 : l / 2 * 2 + h; *(const tk_f64 *)(on_ >> lane_ & 1 ? p_ + lane_ * s_ + l % 2 * 8 : (tk_u64)&tk_nothing); })); } else if (TK_WHOLE_HALVES(adjacent)) half_ = TK_UNALIGNED(f64, p_ + h * TK_BYTES); else TK_GET_NUMBERS(half_, p_ + h * s_, 2 * s_); half_; })
+#define TK_PART(a, b, adjacent, part) ({ vu64 a_ = (vu64)(a), b_ = (vu64)(b); (vf64)(TK_WHOLE_HALVES(adjacent) ? TK_MIX(a_, b_, 2 * l / TK_N, 2 * l % TK_N + part) : TK_MIX(a_, b_, l % 2, l / 2 * 2 + part)); })
+#define TK_STORE_COMPLEX(p, stride, adjacent, re, im, m) { tk_u64 to_ = p, apart_ = stride; vmask on_ = m; vf64 re_ = re, im_ = im; if (TK_RARELY(!TK_IS_ALL(on_))) { TK_EACH(on_) ((tk_f64 *)(to_ + lane * apart_))[0] = re_[lane], ((tk_f64 *)(to_ + lane * apart_))[1] = im_[lane]; } else if (TK_WHOLE_HALVES(adjacent)) { TK_UNALIGNED(u64, to_) = TK_MIX((vu64)re_, (vu64)im_, l % 2, l / 2); TK_UNALIGNED(u64, to_ + TK_BYTES) = TK_MIX((vu64)re_, (vu64)im_, l % 2, (TK_N + l) / 2); } else { const vf64 even_ = TK_PART(re_, im_, 0, 0), odd_ = TK_PART(re_, im_, 0, 1); TK_PUT_NUMBERS(even_, to_, 2 * apart_); TK_PUT_NUMBERS(odd_, to_ + apart_, 2 * apart_); } }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -117,29 +123,6 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 }; typedef struct { tk_i64 waiting[TK_W
 #else
 #define TK_BLOCKED(loop) 0
 #endif
-#define tk_carry TK_ISA(tk_carry)
-TK_SELDOM void tk_carry(tk_i64 *word, tk_i64 step, int width) { const tk_i64 d = (*word < 0 ? 1 : -1) * (1ll << (64 - width)); do word += step; while (__builtin_add_overflow(*word, d, word)); }
-#define tk_add_digits TK_ISA(tk_add_digits)
-TK_INLINE void tk_add_digits(tk_i64 step, tk_i64 *word, tk_i64 low, tk_i64 high, int two, int width) {
-if (TK_RARELY(__builtin_add_overflow(word[0], low, word))) tk_carry(word, step, width); if (two && TK_RARELY(__builtin_add_overflow(word[1], high, word + 1))) tk_carry(word + 1, step, width);
-}
-#define tk_add_term TK_ISA(tk_add_term)
-TK_INLINE void tk_add_term(tk_sums *s, tk_i64 step, int far, tk_i64 *next, tk_i64 *flags, tk_i64 *word, tk_i64 low, tk_i64 high, int two, int width) {
-tk_i64 flag = TK_HAS_LONG; __asm__("" : "+r"(flag));
-if (far) {
-tk_i64 *const slot = s->waiting[(*next)++ & (TK_WAITING - 1)], *const planes = (tk_i64 *)(s + 1); const tk_i64 at = slot[0], older_low = slot[1], older_high = slot[2], flags_at = slot[3];
-__builtin_prefetch(word, 1), __builtin_prefetch(flags, 1); slot[0] = word - planes, slot[1] = low, slot[2] = two ? high : 0, slot[3] = flags - planes;
-word = planes + at, low = older_low, high = older_high, flags = planes + flags_at, flag &= flags_at;
-}
-*flags |= flag; tk_add_digits(step, word, low, high, two, width);
-}
-#define tk_sum_float TK_ISA(tk_sum_float)
-TK_INLINE void tk_sum_float(tk_sums *s, tk_i64 *flags, tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
-const tk_i64 step = s->step, sign = -(tk_i64)(bits >> (fraction + exponent)); const tk_u32 field = bits >> fraction & ((1u << exponent) - 1), e = field - (field != 0), shift = e % width;
-const tk_u64 m = (bits & ((1ull << fraction) - 1)) | (tk_u64)(field != 0) << fraction; const int two = fraction + width > 63, word = 4 + e / width;
-if (TK_RARELY(!(s->used >> word & 1))) s->used |= 1ll << word; const tk_i64 low = m << shift & (two ? (1ull << width) - 1 : ~0ull), high = m >> (width - shift);
-tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ sign) - sign, (high ^ sign) - sign, two, width);
-}
 #ifdef __x86_64__
 #if TK_BYTES > 16
 #ifdef __clang__
@@ -155,6 +138,7 @@ tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ s
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
 #define TK_FMA(T, a, b, c) ({ v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
+#define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_i32 "vmovups"
 #define TK_READ_u32 "vmovups"
 #define TK_READ_i64 "vmovupd"
@@ -203,6 +187,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_COMPARE(T, op, a, b) TK_TEST_##op(T, a, b)
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
 #define TK_MIN(T, a, b) TK_BINARY(T, "vpmin" TK_ORDER_##T, a, b)
+#define TK_MAX(T, a, b) TK_BINARY(T, "vpmax" TK_ORDER_##T, a, b)
 #define TK_ORDER_i32 "sd"
 #define TK_ORDER_u32 "ud"
 #define TK_ORDER_i64 "sq"
@@ -218,13 +203,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_WRITE_u64 "vmovupd"
 #define TK_WRITE_f64 "vmovupd"
 #define TK_TURN(T, ring, n) { v##T first_ = ring[0]; TK_UNROLL for (int j = 0; j < TK_RING; j++) __asm__("vpermt2" TK_P_##T " %2, %1, %0" : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
-#define TK_PERMUTE(T, index, a) TK_BINARY(T, "vperm" TK_P_##T, index, a)
-#define TK_WORD_BYTES(M, m) (TK_DEPOSIT(m, 0x1111111111111111ull >> (64 - 4 * TK_N)) * TK_LOW(sizeof(tk_##M)))
-#define TK_DEPOSIT(m, places) (TK_KNOWN_ALL(m) ? (places) : __builtin_ia32_pdep_di(m, places))
-#define TK_EARLIER(j, k, phase) (((j) * TK_N - phase + k - 1) / k)
-#define TK_SPREAD(m, j, k, phase) (vmask)({ const tk_u32 places_ = ((1ull << 24 / k * k) - 1) / TK_LOW(k) << (TK_EARLIER(j, k, phase) * k + phase - j * TK_N) & TK_EVERY; TK_KNOWN_ALL(m) ? places_ : __builtin_ia32_pdep_si(m >> TK_EARLIER(j, k, phase), places_); })
-#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) ({ tk_i64 p_ = p; const vmask m_ = m; v##T sum_ = {0}; if (k * sizeof(tk_##M) == 4) { __asm__("vmovdqu8 %1, %0%{%2%}%{z%}" : "=v"(sum_) : "m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))), "Yk"(TK_WORD_BYTES(M, m_))); if ((tk_##M) - 1 < 0) sum_ = (v##T)((vb##T)sum_ - (((vb##T)sum_ & 1 << (8 * sizeof(tk_##M) - 1) % 32) << 1)); } else TK_UNROLL for (int j = 0; j < k; j++) { const vmask places = whole && TK_KNOWN_ALL(m_) ? TK_ALL : TK_SPREAD(m_, j, k, phase); v##T part_ = TK_LOAD(T, M, p_ + j * TK_N * sizeof(tk_##M), places); __asm__("vperm" TK_P_##T " %2, %1, %0%{%3%}" : "+v"(sum_) : "v"(TK_IOTA(b##T) * k + phase), "v"(part_), "Yk"((vmask)~TK_LOW(TK_EARLIER(j, k, phase)))); } sum_; })
-#define TK_STORE_SPACED(T, M, p, k, phase, a, m) { tk_i64 p_ = p; const vmask m_ = m; v##T whole_ = a; if (k * sizeof(tk_##M) == 4) __asm__ volatile("vmovdqu8 %1, %0%{%2%}" : "+m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))) : "v"(whole_), "Yk"(TK_WORD_BYTES(M, m_))); else TK_UNROLL for (int j = 0; j < k; j++) { const vmask places = TK_SPREAD(m_, j, k, phase); TK_STORE(T, M, p_ + j * TK_N * sizeof(tk_##M), TK_PERMUTE(T, (TK_IOTA(b##T) + j * TK_N) / k, whole_), places) } }
 #define TK_LOOK_UP(T, p, len, index) ({ tk_i64 p_ = p; vb##T i_ = index; v##T found_; TK_UNROLL for (int j = 0; j < len; j += 2 * TK_N) { const vmask low_ = TK_LOW(tk_min_i32(len - j, TK_N)), high_ = TK_LOW(tk_max_i32(tk_min_i32(len - j - TK_N, TK_N), 0)); v##T pair_ = TK_LOAD(T, T, p_ + j * sizeof(tk_##T), low_); __asm__("vpermt2" TK_P_##T " %2, %1, %0" : "+v"(pair_) : "v"(i_), "v"(TK_LOAD(T, T, p_ + (j + TK_N) * sizeof(tk_##T), high_))); found_ = j ? TK_SELECT(T, TK_COMPARE(u32, lt, __builtin_convertvector(i_, vu32), TK_SPLAT(u32, j)), found_, pair_) : pair_; } found_; })
 #endif
 #if TK_BYTES < 64
@@ -252,10 +230,9 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_SELECT(T, m, a, b) TK_BLEND(T, TK_FIT(T, m), a, b)
 #define TK_PICK_IF(T, op, a, b) ({ v##T x_ = a, y_ = b; TK_BLEND(T, (vb##T)TK_OWN_MASK(T, op, x_, y_), x_, y_); })
 #define TK_MIN(T, a, b) TK_PICK_IF(T, lt, a, b)
+#define TK_MAX(T, a, b) TK_PICK_IF(T, gt, a, b)
 #define TK_NUMBER_MAX TK_FMAX
 #define TK_TURN(T, ring, n) { v##T twice_[2 * TK_RING]; TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = ring[j]; TK_UNROLL for (int j = 0; j < TK_RING; j++) ring[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); }
-#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) TK_LOAD_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), m)
-#define TK_STORE_SPACED(T, M, p, k, phase, a, m) TK_STORE_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), a, m)
 #define TK_LOOK_UP(T, p, len, index) ({ const tk_##T *p_ = (const tk_##T *)(p); vb##T i_ = index; TK_MAP(T, p_[i_[l]]); })
 #define TK_LOAD_WHOLE(T, M, p) (sizeof(tk_##M) >= 4 ? TK_UNALIGNED(T, p) : TK_EXTEND(T, M, p))
 #define TK_STORE_WHOLE(T, M, p, a) { if (sizeof(tk_##M) >= 4) TK_UNALIGNED(T, p) = a; else { __auto_type packed_ = TK_NARROW(M, a); __builtin_memcpy((void *)(p), &packed_, TK_N * sizeof(tk_##M)); } }
@@ -307,6 +284,7 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
 #define TK_FMA(T, a, b, c) ({ v##T x_ = a, y_ = b, z_ = c; TK_MAP(T, tk_fma_##T(x_[l], y_[l], z_[l])); })
+#define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
@@ -328,5 +306,17 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_FMA(T, a, b, c) ({ v##T r_ = c; __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(r_) : "w"(a), "w"(b)); r_; })
 #define TK_MUL_LOW(a, b) ({ vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })
 #define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
+#define TK_FENCE() (void)0
 #endif
+#endif
+#if TK_BYTES == 64
+#define TK_GET_NUMBERS(v, p, step) __asm__("vbroadcastf64x2 %1, %0\n vinsertf64x2 $1, %2, %0, %0\n vinsertf64x2 $2, %3, %0, %0\n vinsertf64x2 $3, %4, %0, %0" : "=v"(v) : "m"(TK_NUMBER(p)), "m"(TK_NUMBER(p + step)), "m"(TK_NUMBER(p + 2 * step)), "m"(TK_NUMBER(p + 3 * step)))
+#define TK_PUT_NUMBERS(v, p, step) __asm__("vmovupd %x4, %0\n vextractf64x2 $1, %4, %1\n vextractf64x2 $2, %4, %2\n vextractf64x2 $3, %4, %3" : "=m"(TK_NUMBER(p)), "=m"(TK_NUMBER(p + step)), "=m"(TK_NUMBER(p + 2 * step)), "=m"(TK_NUMBER(p + 3 * step)) : "v"(v))
+#elif TK_BYTES == 32
+#define TK_GET_NUMBERS(v, p, step) __asm__("vmovupd %1, %x0\n vinsertf128 $1, %2, %0, %0" : "=x"(v) : "m"(TK_NUMBER(p)), "m"(TK_NUMBER(p + step)))
+#define TK_PUT_NUMBERS(v, p, step) __asm__("vmovupd %x2, %0\n vextractf128 $1, %2, %1" : "=m"(TK_NUMBER(p)), "=m"(TK_NUMBER(p + step)) : "x"(v))
+#else
+#define TK_GET_NUMBERS(v, p, step) v = TK_UNALIGNED(f64, p)
+#define TK_PUT_NUMBERS(v, p, step) TK_UNALIGNED(f64, p) = v
 #endif

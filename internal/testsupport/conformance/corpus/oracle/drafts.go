@@ -27,11 +27,25 @@ func complexEdges(x int, out []complex128, out32 []complex64, binsPhase []comple
 	return ref.Product(u, 0.5), b[x+1]
 }
 
+// complexRows gives each point a row of complex numbers, which only some points write.
+//
+// A kernel
+//
+//line drafts.go:25
+func complexRows(x int, step int, out, a [][]complex128, wide []complex128) {
+	for j := range step + 2 {
+		if z := a[x][j]; real(z) < imag(wide[2*x]) {
+			out[x][j+1] = z - a[x-1][j]
+		}
+	}
+	out[x][0] = complex(imag(a[x][4]), real(out[x][1]))
+}
+
 // merges sorts a point's neighbours, with two slices that take turns.
 //
 // A kernel reduce=sum
 //
-//line drafts.go:25
+//line drafts.go:37
 func merges(y, x int, nx, step int, out, a [][]int32) int32 {
 	n := nx%7 + step + 2
 	from, to := make([]int32, n), make([]int32, n+1)[1:]
@@ -60,7 +74,7 @@ func merges(y, x int, nx, step int, out, a [][]int32) int32 {
 	return int32(len(from))
 }
 
-//line drafts.go:53
+//line drafts.go:65
 func each(n int, visit func(i int)) {
 	for i := range n {
 		visit(i)
@@ -71,7 +85,7 @@ func each(n int, visit func(i int)) {
 //
 // A kernel
 //
-//line drafts.go:62
+//line drafts.go:74
 func shuffles(x int, nx, step, slack int, out [][]float64, a []float64, p []particle) {
 	line, few := make([]float64, nx%40+5), make([]particle, 3)
 	next := func() float64 {
@@ -97,7 +111,7 @@ func shuffles(x int, nx, step, slack int, out [][]float64, a []float64, p []part
 //
 // A kernel reduce=sum,max
 //
-//line drafts.go:86
+//line drafts.go:98
 func hops(t, z, y, x int, nt, step int, out, a [][][][]complex64, b [][][][]int32) (complex64, int) {
 	near := [...]int32{b[t-1][z][y][x], b[t][z+1][y][x], b[t][z][y-1][x], b[t][z][y][x+step]}
 	slices.Sort(near[:])

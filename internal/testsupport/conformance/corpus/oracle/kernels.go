@@ -12,6 +12,7 @@ var Kernels = map[string]any{
 	"deposit":      deposit,
 	"restrict":     restrict,
 	"complexEdges": complexEdges,
+	"complexRows":  complexRows,
 	"merges":       merges,
 	"shuffles":     shuffles,
 	"hops":         hops,

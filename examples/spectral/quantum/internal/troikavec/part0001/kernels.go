@@ -22,29 +22,32 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "driftColumn", Hash: "b790c4b4eab26fbf6b81b8d20782efd8", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
+	Name: "driftColumn", Hash: "111dae4214b28826103653a5034408b8", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
 	Scratch: &abi.Scratch{Sizes: []int{8, 8}, Lengths: func(f *abi.Frame) []int {
-		views := unsafe.Slice(f.Views, 5)
+		views := unsafe.Slice(f.Views, 6)
 		len0x0 := views[0].Len[0]
 		return []int{max(min(max(len0x0, 0), 4294967296), 1), max(min(max(len0x0, 0), 4294967296), 1)}
 	}},
 	Arrays: []abi.Array{
 		{Name: "psi", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Kick", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Drift", Rank: 2, ElemSize: 16, Elem: reflect.Complex128},
 		{Name: "f.Forward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Backward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+		{Name: "f.Reversed", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
-		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 42, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 2, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 45, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
-		{Array: 4, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 82, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 0, Site: 11, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 85, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
+		{Array: 0, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
+		{Array: 5, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 10, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 5}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 15, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 18, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
+		{Array: 5, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 22, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 5}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 4, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 27, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 0, Site: 12, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 30, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{What: "length out of range in make([]complex128, len(psi))"}, {What: "a kernel cannot make so much scratch: make([]complex128, len(psi))"}, {What: "negative shift amount", Place: 1},
-		{What: "index out of range in a[j]", Place: 2}, {What: "index out of range in a[start+k]", Place: 3}, {What: "index out of range in twiddles[half+k]", Place: 3},
-		{What: "index out of range in a[start+half+k]", Place: 3}, {What: "index out of range in a[start+k]", Place: 4}, {What: "index out of range in a[start+half+k]", Place: 4},
-		{What: "index out of range in psi[y][x]", Place: 5}, {What: "index out of range in f.Drift[y][x]", Place: 6}, {What: "index out of range in psi[y][x]", Place: 7},
-		{What: "no memory for its scratch", Place: 8},
+		{What: "length out of range in make([]complex128, len(psi))"}, {What: "a kernel cannot make so much scratch: make([]complex128, len(psi))"}, {What: "index out of range in a[i]", Place: 1},
+		{What: "index out of range in a[j]", Place: 1}, {What: "index out of range in a[start+k]", Place: 2}, {What: "index out of range in twiddles[half+k]", Place: 2},
+		{What: "index out of range in a[start+half+k]", Place: 2}, {What: "index out of range in a[start+k]", Place: 3}, {What: "index out of range in a[start+half+k]", Place: 3},
+		{What: "index out of range in psi[y][x]", Place: 4}, {What: "index out of range in reversed", Place: 5}, {What: "index out of range in f.Drift[y][x]", Place: 6},
+		{What: "index out of range in psi[y][x]", Place: 7}, {What: "no memory for its scratch", Place: 8},
 	},
 	Flops: []abi.Flops{{Count: 20, Trips: []*abi.Expr{{Op: abi.Unknown}}}, {Count: 6, Trips: []*abi.Expr{{Op: abi.Len}}}}, Origin: &origin0, Go: run0,
 	Source: `typedef union {
@@ -66,16 +69,17 @@ typedef union {
 	tk_u64 whole[2];
 	tk_f64 as_f64[2];
 } TK_NAME(elem_4);
+typedef tk_i64 TK_NAME(elem_5);
 /* functions */
 enum { TK_NAME(scratch_0) = 1 };
 enum { TK_NAME(scratch_1) = 1 };
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[TK_NAME(scratch_0)];
 	tk_f64 local_1[TK_NAME(scratch_1)];
-	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(12); return; }
+	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(13); return; }
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; }
 	if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0;
+	tk_i64 v0_i = tk_max_i64(TK_LEN_0(0), (tk_i64)0);
 	for (;;) {
 		if (!(v0_i < TK_LEN_0(0))) {
 			goto end_0;
@@ -93,193 +97,177 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 		local_1[v1_i] = TK_AT_0(v1_i, i0).as_f64[1];
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v2_x = (tk_u64)TK_LEN_0(0);
-	tk_i64 v3 = (tk_i64)tk_leadingzeros_u64(v2_x);
-	tk_i64 v4_i = (tk_i64)0;
+	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
-		if (!(v4_i < TK_LEN_0(0))) {
+		if (!(v2_i < TK_LEN_5(0))) {
 			goto end_2;
 		}
-		tk_u64 v5_x = (tk_u64)v4_i;
-		tk_u64 v6 = (tk_u64)(tk_shl_u64((tk_u64)(v5_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v5_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v7 = (tk_u64)(tk_shl_u64((tk_u64)(v6 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v6, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v8 = (tk_u64)(tk_shl_u64((tk_u64)(v7 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v7, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v9 = (tk_u64)(tk_shl_u64((tk_u64)(v8 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v8, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v10 = (tk_u64)(tk_shl_u64((tk_u64)(v9 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v9, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v11 = (tk_u64)(tk_shl_u64(v10, (tk_u64)0x20u) | tk_shr_u64(v10, (tk_u64)0x20u));
-		if (!(tk_add_i64(v3, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v12_j = (tk_i64)tk_shr_u64(v11, (tk_u64)tk_add_i64(v3, (tk_i64)1));
-		if (v4_i < v12_j) {
-			if ((tk_u64)v12_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-			tk_f64 v13 = local_0[v12_j];
-			tk_f64 v14 = local_1[v12_j];
-			tk_f64 v15 = local_0[v4_i];
-			tk_f64 v16 = local_1[v4_i];
-			local_0[v4_i] = v13;
-			local_1[v4_i] = v14;
-			local_0[v12_j] = v15;
-			local_1[v12_j] = v16;
+		tk_i64 v3 = TK_AT_5(v2_i);
+		if (v2_i < v3) {
+			if ((tk_u64)v2_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+			if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			tk_f64 v4 = local_0[v3];
+			tk_f64 v5 = local_1[v3];
+			tk_f64 v6 = local_0[v2_i];
+			tk_f64 v7 = local_1[v2_i];
+			local_0[v2_i] = v4;
+			local_1[v2_i] = v5;
+			local_0[v3] = v6;
+			local_1[v3] = v7;
 		}
-		v4_i = tk_add_i64(v4_i, (tk_i64)1);
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v17_half = (tk_i64)1;
+	tk_i64 v8_half = (tk_i64)1;
 	for (;;) {
-		if (!(v17_half < TK_LEN_0(0))) {
+		if (!(v8_half < TK_LEN_0(0))) {
 			goto end_3;
 		}
-		tk_i64 v18_start = (tk_i64)0;
+		tk_i64 v9_start = (tk_i64)0;
 		for (;;) {
-			if (!(v18_start < TK_LEN_0(0))) {
+			if (!(v9_start < TK_LEN_0(0))) {
 				goto end_4;
 			}
-			tk_i64 v19 = v17_half;
-			tk_i64 v20_i = (tk_i64)0;
+			tk_i64 v10 = v8_half;
+			tk_i64 v11_i = (tk_i64)0;
 			for (;;) {
-				if (!(v20_i < v19)) {
+				if (!(v11_i < v10)) {
 					goto end_5;
 				}
-				tk_i64 v21 = tk_add_i64(v18_start, v20_i);
-				if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-				tk_i64 v22 = tk_add_i64(v17_half, v20_i);
-				if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
-				tk_i64 v23 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i);
-				if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v24 = TK_AT_3(v22).as_f64[0];
-				tk_f64 v25 = TK_AT_3(v22).as_f64[1];
-				tk_f64 v26 = local_0[v23];
-				tk_f64 v27 = local_1[v23];
-				tk_f64 v28 = (tk_mul_f64(v24, v26) - tk_mul_f64(v25, v27));
-				tk_f64 v29 = (tk_mul_f64(v24, v27) + tk_mul_f64(v25, v26));
-				tk_f64 v30 = local_0[v21];
-				tk_f64 v31 = local_1[v21];
-				tk_i64 v32 = tk_add_i64(v18_start, v20_i);
-				if ((tk_u64)v32 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_i64 v33 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i);
-				if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v34 = (v30 + v28);
-				tk_f64 v35 = (v31 + v29);
-				tk_f64 v36 = (v30 - v28);
-				tk_f64 v37 = (v31 - v29);
-				local_0[v32] = v34;
-				local_1[v32] = v35;
-				local_0[v33] = v36;
-				local_1[v33] = v37;
-				v20_i = tk_add_i64(v20_i, (tk_i64)1);
+				tk_i64 v12 = tk_add_i64(v9_start, v11_i);
+				if ((tk_u64)v12 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+				tk_i64 v13 = tk_add_i64(v8_half, v11_i);
+				if ((tk_u64)v13 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
+				tk_i64 v14 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i);
+				if ((tk_u64)v14 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v15 = TK_AT_3(v13).as_f64[0];
+				tk_f64 v16 = TK_AT_3(v13).as_f64[1];
+				tk_f64 v17 = local_0[v14];
+				tk_f64 v18 = local_1[v14];
+				tk_f64 v19 = (tk_mul_f64(v15, v17) - tk_mul_f64(v16, v18));
+				tk_f64 v20 = (tk_mul_f64(v15, v18) + tk_mul_f64(v16, v17));
+				tk_f64 v21 = local_0[v12];
+				tk_f64 v22 = local_1[v12];
+				tk_i64 v23 = tk_add_i64(v9_start, v11_i);
+				if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v24 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i);
+				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v25 = (v21 + v19);
+				tk_f64 v26 = (v22 + v20);
+				tk_f64 v27 = (v21 - v19);
+				tk_f64 v28 = (v22 - v20);
+				local_0[v23] = v25;
+				local_1[v23] = v26;
+				local_0[v24] = v27;
+				local_1[v24] = v28;
+				v11_i = tk_add_i64(v11_i, (tk_i64)1);
 			} end_5:;
-			v18_start = tk_add_i64(v18_start, tk_mul_i64(v17_half, (tk_i64)2));
+			v9_start = tk_add_i64(v9_start, tk_mul_i64(v8_half, (tk_i64)2));
 		} end_4:;
-		v17_half = tk_mul_i64(v17_half, (tk_i64)2);
+		v8_half = tk_mul_i64(v8_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v38_i = (tk_i64)0;
+	tk_i64 v29_i = (tk_i64)0;
 	for (;;) {
-		if (!(v38_i < TK_LEN_0(0))) {
+		if (!(v29_i < TK_LEN_0(0))) {
 			goto end_6;
 		}
-		tk_f64 v39 = local_0[v38_i];
-		tk_f64 v40 = local_1[v38_i];
-		tk_f64 v41 = TK_AT_2(v38_i, i0).as_f64[0];
-		tk_f64 v42 = TK_AT_2(v38_i, i0).as_f64[1];
-		tk_f64 v43 = (tk_mul_f64(v39, v41) - tk_mul_f64(v40, v42));
-		tk_f64 v44 = (tk_mul_f64(v39, v42) + tk_mul_f64(v40, v41));
-		local_0[v38_i] = v43;
-		local_1[v38_i] = v44;
-		v38_i = tk_add_i64(v38_i, (tk_i64)1);
+		tk_f64 v30 = local_0[v29_i];
+		tk_f64 v31 = local_1[v29_i];
+		tk_f64 v32 = TK_AT_2(v29_i, i0).as_f64[0];
+		tk_f64 v33 = TK_AT_2(v29_i, i0).as_f64[1];
+		tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33));
+		tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32));
+		local_0[v29_i] = v34;
+		local_1[v29_i] = v35;
+		v29_i = tk_add_i64(v29_i, (tk_i64)1);
 	} end_6:;
-	tk_i64 v45_i = (tk_i64)0;
+	tk_i64 v36_i = (tk_i64)0;
 	for (;;) {
-		if (!(v45_i < TK_LEN_0(0))) {
+		if (!(v36_i < TK_LEN_5(0))) {
 			goto end_7;
 		}
-		tk_u64 v46_x = (tk_u64)v45_i;
-		tk_u64 v47 = (tk_u64)(tk_shl_u64((tk_u64)(v46_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v46_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v48 = (tk_u64)(tk_shl_u64((tk_u64)(v47 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v47, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v49 = (tk_u64)(tk_shl_u64((tk_u64)(v48 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v48, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v50 = (tk_u64)(tk_shl_u64((tk_u64)(v49 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v49, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v51 = (tk_u64)(tk_shl_u64((tk_u64)(v50 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v50, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v52 = (tk_u64)(tk_shl_u64(v51, (tk_u64)0x20u) | tk_shr_u64(v51, (tk_u64)0x20u));
-		if (!(tk_add_i64(v3, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v53_j = (tk_i64)tk_shr_u64(v52, (tk_u64)tk_add_i64(v3, (tk_i64)1));
-		if (v45_i < v53_j) {
-			if ((tk_u64)v53_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-			tk_f64 v54 = local_0[v53_j];
-			tk_f64 v55 = local_1[v53_j];
-			tk_f64 v56 = local_0[v45_i];
-			tk_f64 v57 = local_1[v45_i];
-			local_0[v45_i] = v54;
-			local_1[v45_i] = v55;
-			local_0[v53_j] = v56;
-			local_1[v53_j] = v57;
+		tk_i64 v37 = TK_AT_5(v36_i);
+		if (v36_i < v37) {
+			if ((tk_u64)v36_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+			if ((tk_u64)v37 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			tk_f64 v38 = local_0[v37];
+			tk_f64 v39 = local_1[v37];
+			tk_f64 v40 = local_0[v36_i];
+			tk_f64 v41 = local_1[v36_i];
+			local_0[v36_i] = v38;
+			local_1[v36_i] = v39;
+			local_0[v37] = v40;
+			local_1[v37] = v41;
 		}
-		v45_i = tk_add_i64(v45_i, (tk_i64)1);
+		v36_i = tk_add_i64(v36_i, (tk_i64)1);
 	} end_7:;
-	tk_i64 v58_half = (tk_i64)1;
+	tk_i64 v42_half = (tk_i64)1;
 	for (;;) {
-		if (!(v58_half < TK_LEN_0(0))) {
+		if (!(v42_half < TK_LEN_0(0))) {
 			goto end_8;
 		}
-		tk_i64 v59_start = (tk_i64)0;
+		tk_i64 v43_start = (tk_i64)0;
 		for (;;) {
-			if (!(v59_start < TK_LEN_0(0))) {
+			if (!(v43_start < TK_LEN_0(0))) {
 				goto end_9;
 			}
-			tk_i64 v60 = v58_half;
-			tk_i64 v61_i = (tk_i64)0;
+			tk_i64 v44 = v42_half;
+			tk_i64 v45_i = (tk_i64)0;
 			for (;;) {
-				if (!(v61_i < v60)) {
+				if (!(v45_i < v44)) {
 					goto end_10;
 				}
-				tk_i64 v62 = tk_add_i64(v59_start, v61_i);
-				if ((tk_u64)v62 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-				tk_i64 v63 = tk_add_i64(v58_half, v61_i);
-				if ((tk_u64)v63 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
-				tk_i64 v64 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i);
-				if ((tk_u64)v64 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v65 = TK_AT_4(v63).as_f64[0];
-				tk_f64 v66 = TK_AT_4(v63).as_f64[1];
-				tk_f64 v67 = local_0[v64];
-				tk_f64 v68 = local_1[v64];
-				tk_f64 v69 = (tk_mul_f64(v65, v67) - tk_mul_f64(v66, v68));
-				tk_f64 v70 = (tk_mul_f64(v65, v68) + tk_mul_f64(v66, v67));
-				tk_f64 v71 = local_0[v62];
-				tk_f64 v72 = local_1[v62];
-				tk_i64 v73 = tk_add_i64(v59_start, v61_i);
-				if ((tk_u64)v73 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_i64 v74 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i);
-				if ((tk_u64)v74 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v75 = (v71 + v69);
-				tk_f64 v76 = (v72 + v70);
-				tk_f64 v77 = (v71 - v69);
-				tk_f64 v78 = (v72 - v70);
-				local_0[v73] = v75;
-				local_1[v73] = v76;
-				local_0[v74] = v77;
-				local_1[v74] = v78;
-				v61_i = tk_add_i64(v61_i, (tk_i64)1);
+				tk_i64 v46 = tk_add_i64(v43_start, v45_i);
+				if ((tk_u64)v46 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+				tk_i64 v47 = tk_add_i64(v42_half, v45_i);
+				if ((tk_u64)v47 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+				tk_i64 v48 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i);
+				if ((tk_u64)v48 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v49 = TK_AT_4(v47).as_f64[0];
+				tk_f64 v50 = TK_AT_4(v47).as_f64[1];
+				tk_f64 v51 = local_0[v48];
+				tk_f64 v52 = local_1[v48];
+				tk_f64 v53 = (tk_mul_f64(v49, v51) - tk_mul_f64(v50, v52));
+				tk_f64 v54 = (tk_mul_f64(v49, v52) + tk_mul_f64(v50, v51));
+				tk_f64 v55 = local_0[v46];
+				tk_f64 v56 = local_1[v46];
+				tk_i64 v57 = tk_add_i64(v43_start, v45_i);
+				if ((tk_u64)v57 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v58 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i);
+				if ((tk_u64)v58 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v59 = (v55 + v53);
+				tk_f64 v60 = (v56 + v54);
+				tk_f64 v61 = (v55 - v53);
+				tk_f64 v62 = (v56 - v54);
+				local_0[v57] = v59;
+				local_1[v57] = v60;
+				local_0[v58] = v61;
+				local_1[v58] = v62;
+				v45_i = tk_add_i64(v45_i, (tk_i64)1);
 			} end_10:;
-			v59_start = tk_add_i64(v59_start, tk_mul_i64(v58_half, (tk_i64)2));
+			v43_start = tk_add_i64(v43_start, tk_mul_i64(v42_half, (tk_i64)2));
 		} end_9:;
-		v58_half = tk_mul_i64(v58_half, (tk_i64)2);
+		v42_half = tk_mul_i64(v42_half, (tk_i64)2);
 	} end_8:;
-	tk_i64 v79_i = (tk_i64)0;
+	tk_i64 v63_i = (tk_i64)0;
 	for (;;) {
-		if (!(v79_i < TK_LEN_0(0))) {
+		if (!(v63_i < TK_LEN_0(0))) {
 			goto end_11;
 		}
-		tk_f64 v80 = local_0[v79_i];
-		tk_f64 v81 = local_1[v79_i];
-		TK_AT_0(v79_i, i0).as_f64[0] = v80;
-		TK_AT_0(v79_i, i0).as_f64[1] = v81;
-		v79_i = tk_add_i64(v79_i, (tk_i64)1);
+		tk_f64 v64 = local_0[v63_i];
+		tk_f64 v65 = local_1[v63_i];
+		TK_AT_0(v63_i, i0).as_f64[0] = v64;
+		TK_AT_0(v63_i, i0).as_f64[1] = v65;
+		v63_i = tk_add_i64(v63_i, (tk_i64)1);
 	} end_11:;
 }
 `,
 }
 
 func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 5)
-	len0x0, offset0, stride0x0, data0, len3x0, offset3, data3 := views[0].Len[0], views[0].Offset, views[0].Stride[0], views[0].Data, views[3].Len[0], views[3].Offset, views[3].Data
-	offset2, stride2x0, data2, len4x0, offset4, data4 := views[2].Offset, views[2].Stride[0], views[2].Data, views[4].Len[0], views[4].Offset, views[4].Data
-	local0, local1 := make([]float64, max(min(max(len0x0, 0), 4294967296), 1)), make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
+	views := unsafe.Slice(f.Views, 6)
+	len0x0, offset0, stride0x0, data0, len5x0, offset5, data5 := views[0].Len[0], views[0].Offset, views[0].Stride[0], views[0].Data, views[5].Len[0], views[5].Offset, views[5].Data
+	len3x0, offset3, data3, offset2, stride2x0, data2, len4x0 := views[3].Len[0], views[3].Offset, views[3].Data, views[2].Offset, views[2].Stride[0], views[2].Data, views[4].Len[0]
+	offset4, data4, local0, local1 := views[4].Offset, views[4].Data, make([]float64, max(min(max(len0x0, 0), 4294967296), 1)), make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -294,12 +282,10 @@ func run0(f *abi.Frame, s *abi.Span) {
 			s.Fault = 2
 			return
 		}
-		x_2 := uint64(len0x0)
-		v_3 := int(uint64(bits.LeadingZeros64(x_2)))
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
-			i_0 := 0
+			i_0 := max(len0x0, 0)
 			for i_0 < len0x0 {
 				local0[i_0] = 0
 				local1[i_0] = 0
@@ -311,160 +297,146 @@ func run0(f *abi.Frame, s *abi.Span) {
 				local1[i_1] = *(*float64)(unsafe.Add(data0, (offset0+i_1*stride0x0+i0)*16+8))
 				i_1 = i_1 + 1
 			}
-			i_4 := 0
-			for i_4 < len0x0 {
-				x_5 := uint64(i_4)
-				v_6 := ((x_5 & 6148914691236517205) << 1) | ((x_5 >> 1) & 6148914691236517205)
-				v_7 := ((v_6 & 3689348814741910323) << 2) | ((v_6 >> 2) & 3689348814741910323)
-				v_8 := ((v_7 & 1085102592571150095) << 4) | ((v_7 >> 4) & 1085102592571150095)
-				v_9 := ((v_8 & 71777214294589695) << 8) | ((v_8 >> 8) & 71777214294589695)
-				v_10 := ((v_9 & 281470681808895) << 16) | ((v_9 >> 16) & 281470681808895)
-				v_11 := (v_10 << 32) | (v_10 >> 32)
-				if !((v_3 + 1) >= 0) {
-					s.Fault = 3
-					return
-				}
-				j_12 := int(v_11 >> uint64(v_3+1))
-				if i_4 < j_12 {
-					if uint64(j_12) >= uint64(len0x0) {
+			i_2 := 0
+			for i_2 < len5x0 {
+				v_3 := *(*int)(unsafe.Add(data5, (offset5+i_2)*8))
+				if i_2 < v_3 {
+					if uint64(i_2) >= uint64(len0x0) {
+						s.Fault = 3
+						return
+					}
+					if uint64(v_3) >= uint64(len0x0) {
 						s.Fault = 4
 						return
 					}
-					v_13, v_14, v_15, v_16 := local0[j_12], local1[j_12], local0[i_4], local1[i_4]
-					local0[i_4] = v_13
-					local1[i_4] = v_14
-					local0[j_12] = v_15
-					local1[j_12] = v_16
+					v_4, v_5, v_6, v_7 := local0[v_3], local1[v_3], local0[i_2], local1[i_2]
+					local0[i_2] = v_4
+					local1[i_2] = v_5
+					local0[v_3] = v_6
+					local1[v_3] = v_7
 				}
-				i_4 = i_4 + 1
+				i_2 = i_2 + 1
 			}
-			half_17 := 1
-			for half_17 < len0x0 {
-				start_18 := 0
-				for start_18 < len0x0 {
-					v_19, i_20 := half_17, 0
-					for i_20 < v_19 {
-						v_21 := start_18 + i_20
-						if uint64(v_21) >= uint64(len0x0) {
+			half_8 := 1
+			for half_8 < len0x0 {
+				start_9 := 0
+				for start_9 < len0x0 {
+					v_10, i_11 := half_8, 0
+					for i_11 < v_10 {
+						v_12 := start_9 + i_11
+						if uint64(v_12) >= uint64(len0x0) {
 							s.Fault = 5
 							return
 						}
-						v_22 := half_17 + i_20
-						if uint64(v_22) >= uint64(len3x0) {
+						v_13 := half_8 + i_11
+						if uint64(v_13) >= uint64(len3x0) {
 							s.Fault = 6
 							return
 						}
-						v_23 := (start_18 + half_17) + i_20
+						v_14 := (start_9 + half_8) + i_11
+						if uint64(v_14) >= uint64(len0x0) {
+							s.Fault = 7
+							return
+						}
+						v_15, v_16, v_17, v_18 := *(*float64)(unsafe.Add(data3, (offset3+v_13)*16)), *(*float64)(unsafe.Add(data3, (offset3+v_13)*16+8)), local0[v_14], local1[v_14]
+						v_19, v_20, v_21, v_22, v_23 := float64(float64(v_15*v_17)-float64(v_16*v_18)), float64(float64(v_15*v_18)+float64(v_16*v_17)), local0[v_12], local1[v_12], start_9+i_11
 						if uint64(v_23) >= uint64(len0x0) {
-							s.Fault = 7
-							return
-						}
-						v_24, v_25, v_26, v_27 := *(*float64)(unsafe.Add(data3, (offset3+v_22)*16)), *(*float64)(unsafe.Add(data3, (offset3+v_22)*16+8)), local0[v_23], local1[v_23]
-						v_28, v_29, v_30, v_31, v_32 := float64(float64(v_24*v_26)-float64(v_25*v_27)), float64(float64(v_24*v_27)+float64(v_25*v_26)), local0[v_21], local1[v_21], start_18+i_20
-						if uint64(v_32) >= uint64(len0x0) {
 							s.Fault = 8
 							return
 						}
-						v_33 := (start_18 + half_17) + i_20
-						if uint64(v_33) >= uint64(len0x0) {
+						v_24 := (start_9 + half_8) + i_11
+						if uint64(v_24) >= uint64(len0x0) {
 							s.Fault = 9
 							return
 						}
-						v_34, v_35, v_36, v_37 := float64(v_30+v_28), float64(v_31+v_29), float64(v_30-v_28), float64(v_31-v_29)
-						local0[v_32] = v_34
-						local1[v_32] = v_35
-						local0[v_33] = v_36
-						local1[v_33] = v_37
-						i_20 = i_20 + 1
+						v_25, v_26, v_27, v_28 := float64(v_21+v_19), float64(v_22+v_20), float64(v_21-v_19), float64(v_22-v_20)
+						local0[v_23] = v_25
+						local1[v_23] = v_26
+						local0[v_24] = v_27
+						local1[v_24] = v_28
+						i_11 = i_11 + 1
 					}
-					start_18 = start_18 + (half_17 * 2)
+					start_9 = start_9 + (half_8 * 2)
 				}
-				half_17 = half_17 * 2
+				half_8 = half_8 * 2
 			}
-			i_38 := 0
-			for i_38 < len0x0 {
-				v_39, v_40, v_41, v_42 := local0[i_38], local1[i_38], *(*float64)(unsafe.Add(data2, (offset2+i_38*stride2x0+i0)*16)), *(*float64)(unsafe.Add(data2, (offset2+i_38*stride2x0+i0)*16+8))
-				v_43, v_44 := float64(float64(v_39*v_41)-float64(v_40*v_42)), float64(float64(v_39*v_42)+float64(v_40*v_41))
-				local0[i_38] = v_43
-				local1[i_38] = v_44
-				i_38 = i_38 + 1
+			i_29 := 0
+			for i_29 < len0x0 {
+				v_30, v_31, v_32, v_33 := local0[i_29], local1[i_29], *(*float64)(unsafe.Add(data2, (offset2+i_29*stride2x0+i0)*16)), *(*float64)(unsafe.Add(data2, (offset2+i_29*stride2x0+i0)*16+8))
+				v_34, v_35 := float64(float64(v_30*v_32)-float64(v_31*v_33)), float64(float64(v_30*v_33)+float64(v_31*v_32))
+				local0[i_29] = v_34
+				local1[i_29] = v_35
+				i_29 = i_29 + 1
 			}
-			i_45 := 0
-			for i_45 < len0x0 {
-				x_46 := uint64(i_45)
-				v_47 := ((x_46 & 6148914691236517205) << 1) | ((x_46 >> 1) & 6148914691236517205)
-				v_48 := ((v_47 & 3689348814741910323) << 2) | ((v_47 >> 2) & 3689348814741910323)
-				v_49 := ((v_48 & 1085102592571150095) << 4) | ((v_48 >> 4) & 1085102592571150095)
-				v_50 := ((v_49 & 71777214294589695) << 8) | ((v_49 >> 8) & 71777214294589695)
-				v_51 := ((v_50 & 281470681808895) << 16) | ((v_50 >> 16) & 281470681808895)
-				v_52 := (v_51 << 32) | (v_51 >> 32)
-				if !((v_3 + 1) >= 0) {
-					s.Fault = 3
-					return
-				}
-				j_53 := int(v_52 >> uint64(v_3+1))
-				if i_45 < j_53 {
-					if uint64(j_53) >= uint64(len0x0) {
+			i_36 := 0
+			for i_36 < len5x0 {
+				v_37 := *(*int)(unsafe.Add(data5, (offset5+i_36)*8))
+				if i_36 < v_37 {
+					if uint64(i_36) >= uint64(len0x0) {
+						s.Fault = 3
+						return
+					}
+					if uint64(v_37) >= uint64(len0x0) {
 						s.Fault = 4
 						return
 					}
-					v_54, v_55, v_56, v_57 := local0[j_53], local1[j_53], local0[i_45], local1[i_45]
-					local0[i_45] = v_54
-					local1[i_45] = v_55
-					local0[j_53] = v_56
-					local1[j_53] = v_57
+					v_38, v_39, v_40, v_41 := local0[v_37], local1[v_37], local0[i_36], local1[i_36]
+					local0[i_36] = v_38
+					local1[i_36] = v_39
+					local0[v_37] = v_40
+					local1[v_37] = v_41
 				}
-				i_45 = i_45 + 1
+				i_36 = i_36 + 1
 			}
-			half_58 := 1
-			for half_58 < len0x0 {
-				start_59 := 0
-				for start_59 < len0x0 {
-					v_60, i_61 := half_58, 0
-					for i_61 < v_60 {
-						v_62 := start_59 + i_61
-						if uint64(v_62) >= uint64(len0x0) {
+			half_42 := 1
+			for half_42 < len0x0 {
+				start_43 := 0
+				for start_43 < len0x0 {
+					v_44, i_45 := half_42, 0
+					for i_45 < v_44 {
+						v_46 := start_43 + i_45
+						if uint64(v_46) >= uint64(len0x0) {
 							s.Fault = 5
 							return
 						}
-						v_63 := half_58 + i_61
-						if uint64(v_63) >= uint64(len4x0) {
+						v_47 := half_42 + i_45
+						if uint64(v_47) >= uint64(len4x0) {
 							s.Fault = 6
 							return
 						}
-						v_64 := (start_59 + half_58) + i_61
-						if uint64(v_64) >= uint64(len0x0) {
+						v_48 := (start_43 + half_42) + i_45
+						if uint64(v_48) >= uint64(len0x0) {
 							s.Fault = 7
 							return
 						}
-						v_65, v_66, v_67, v_68 := *(*float64)(unsafe.Add(data4, (offset4+v_63)*16)), *(*float64)(unsafe.Add(data4, (offset4+v_63)*16+8)), local0[v_64], local1[v_64]
-						v_69, v_70, v_71, v_72, v_73 := float64(float64(v_65*v_67)-float64(v_66*v_68)), float64(float64(v_65*v_68)+float64(v_66*v_67)), local0[v_62], local1[v_62], start_59+i_61
-						if uint64(v_73) >= uint64(len0x0) {
+						v_49, v_50, v_51, v_52 := *(*float64)(unsafe.Add(data4, (offset4+v_47)*16)), *(*float64)(unsafe.Add(data4, (offset4+v_47)*16+8)), local0[v_48], local1[v_48]
+						v_53, v_54, v_55, v_56, v_57 := float64(float64(v_49*v_51)-float64(v_50*v_52)), float64(float64(v_49*v_52)+float64(v_50*v_51)), local0[v_46], local1[v_46], start_43+i_45
+						if uint64(v_57) >= uint64(len0x0) {
 							s.Fault = 8
 							return
 						}
-						v_74 := (start_59 + half_58) + i_61
-						if uint64(v_74) >= uint64(len0x0) {
+						v_58 := (start_43 + half_42) + i_45
+						if uint64(v_58) >= uint64(len0x0) {
 							s.Fault = 9
 							return
 						}
-						v_75, v_76, v_77, v_78 := float64(v_71+v_69), float64(v_72+v_70), float64(v_71-v_69), float64(v_72-v_70)
-						local0[v_73] = v_75
-						local1[v_73] = v_76
-						local0[v_74] = v_77
-						local1[v_74] = v_78
-						i_61 = i_61 + 1
+						v_59, v_60, v_61, v_62 := float64(v_55+v_53), float64(v_56+v_54), float64(v_55-v_53), float64(v_56-v_54)
+						local0[v_57] = v_59
+						local1[v_57] = v_60
+						local0[v_58] = v_61
+						local1[v_58] = v_62
+						i_45 = i_45 + 1
 					}
-					start_59 = start_59 + (half_58 * 2)
+					start_43 = start_43 + (half_42 * 2)
 				}
-				half_58 = half_58 * 2
+				half_42 = half_42 * 2
 			}
-			i_79 := 0
-			for i_79 < len0x0 {
-				v_80, v_81 := local0[i_79], local1[i_79]
-				*(*float64)(unsafe.Add(data0, (offset0+i_79*stride0x0+i0)*16)) = v_80
-				*(*float64)(unsafe.Add(data0, (offset0+i_79*stride0x0+i0)*16+8)) = v_81
-				i_79 = i_79 + 1
+			i_63 := 0
+			for i_63 < len0x0 {
+				v_64, v_65 := local0[i_63], local1[i_63]
+				*(*float64)(unsafe.Add(data0, (offset0+i_63*stride0x0+i0)*16)) = v_64
+				*(*float64)(unsafe.Add(data0, (offset0+i_63*stride0x0+i0)*16+8)) = v_65
+				i_63 = i_63 + 1
 			}
 		}
 	}
@@ -473,21 +445,21 @@ func run0(f *abi.Frame, s *abi.Span) {
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/examples/spectral/quantum", Module: "github.com/troika/troika"}},
 	Uses: []abi.Decl{
-		{Name: "driftColumn", Digest: "bd9ce0a9d556ce4e"}, {Name: "Factors", Digest: "d2b991870aca4f96"}, {Name: "fft", Digest: "503240933fc3564a", Imports: []string{"bits math/bits"}}, {Name: "int"},
-		{Name: "complex128"}, {Name: "make"}, {Name: "len"}, {Name: "uint"},
+		{Name: "driftColumn", Digest: "3d6c2113e7f4ec16"}, {Name: "Factors", Digest: "e265b30f9629b5b3"}, {Name: "fft", Digest: "c29403dbff6c2584"}, {Name: "int"}, {Name: "complex128"}, {Name: "make"},
+		{Name: "len"},
 	},
 	ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	views := unsafe.Slice(f.Views, 5)
-	len0x0, i0, len0x1, len3x0, len2x0, len2x1, len4x0 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[3].Len[0], views[2].Len[0], views[2].Len[1], views[4].Len[0]
+	views := unsafe.Slice(f.Views, 6)
+	len0x0, i0, len0x1, len5x0, len3x0, len2x0, len2x1, len4x0 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[5].Len[0], views[3].Len[0], views[2].Len[0], views[2].Len[1], views[4].Len[0]
 	local0, local1 := make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072)), make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072))
 	probe.Assert((len0x0 >= 0) && (uint64(len0x0) <= uint64(len0x0)))
 	if !(len0x0 <= 16777216) {
 		panic("Go goes on from here, so the two cannot be compared")
 	}
-	i_0 := 0
+	i_0 := max(len0x0, 0)
 	for i_0 < len0x0 {
 		probe.Trip()
 		local0[i_0] = 0
@@ -503,146 +475,129 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		local1[i_1] = *(*float64)(unsafe.Add(probe.At(0, i_1, i0, 0, 0, 0), 8))
 		i_1 = i_1 + 1
 	}
-	x_2 := uint64(len0x0)
-	v_3, i_4 := int(uint64(bits.LeadingZeros64(x_2))), 0
-	for i_4 < len0x0 {
+	i_2 := 0
+	for i_2 < len5x0 {
 		probe.Trip()
-		x_5 := uint64(i_4)
-		v_6 := ((x_5 & 6148914691236517205) << 1) | ((x_5 >> 1) & 6148914691236517205)
-		v_7 := ((v_6 & 3689348814741910323) << 2) | ((v_6 >> 2) & 3689348814741910323)
-		v_8 := ((v_7 & 1085102592571150095) << 4) | ((v_7 >> 4) & 1085102592571150095)
-		v_9 := ((v_8 & 71777214294589695) << 8) | ((v_8 >> 8) & 71777214294589695)
-		v_10 := ((v_9 & 281470681808895) << 16) | ((v_9 >> 16) & 281470681808895)
-		v_11 := (v_10 << 32) | (v_10 >> 32)
-		probe.Assert((v_3 + 1) >= 0)
-		j_12 := int(v_11 >> uint64(v_3+1))
-		if i_4 < j_12 {
-			probe.Bounds(i_4, len0x0)
-			probe.Bounds(j_12, len0x0)
-			v_13, v_14, v_15, v_16 := local0[j_12], local1[j_12], local0[i_4], local1[i_4]
-			local0[i_4] = v_13
-			local1[i_4] = v_14
-			local0[j_12] = v_15
-			local1[j_12] = v_16
+		v_3 := *(*int)(probe.At(5, i_2, 0, 0, 0, 0))
+		if i_2 < v_3 {
+			probe.Bounds(i_2, len0x0)
+			probe.Bounds(v_3, len0x0)
+			v_4, v_5, v_6, v_7 := local0[v_3], local1[v_3], local0[i_2], local1[i_2]
+			local0[i_2] = v_4
+			local1[i_2] = v_5
+			local0[v_3] = v_6
+			local1[v_3] = v_7
 		}
-		i_4 = i_4 + 1
+		i_2 = i_2 + 1
 	}
-	half_17 := 1
-	for half_17 < len0x0 {
+	half_8 := 1
+	for half_8 < len0x0 {
 		probe.Trip()
-		start_18 := 0
-		for start_18 < len0x0 {
+		start_9 := 0
+		for start_9 < len0x0 {
 			probe.Trip()
-			v_19, i_20 := half_17, 0
-			for i_20 < v_19 {
+			v_10, i_11 := half_8, 0
+			for i_11 < v_10 {
 				probe.Trip()
-				v_21 := start_18 + i_20
-				probe.Bounds(v_21, len0x0)
-				v_22 := half_17 + i_20
-				probe.Bounds(v_22, len3x0)
-				v_23 := (start_18 + half_17) + i_20
+				v_12 := start_9 + i_11
+				probe.Bounds(v_12, len0x0)
+				v_13 := half_8 + i_11
+				probe.Bounds(v_13, len3x0)
+				v_14 := (start_9 + half_8) + i_11
+				probe.Bounds(v_14, len0x0)
+				v_15 := *(*float64)(probe.At(3, v_13, 0, 0, 0, 0))
+				v_16 := *(*float64)(unsafe.Add(probe.At(3, v_13, 0, 0, 0, 0), 8))
+				v_17, v_18 := local0[v_14], local1[v_14]
+				v_19 := float64(probe.Mul64(v_15, v_17) - probe.Mul64(v_16, v_18))
+				v_20 := float64(probe.Mul64(v_15, v_18) + probe.Mul64(v_16, v_17))
+				v_21, v_22, v_23 := local0[v_12], local1[v_12], start_9+i_11
 				probe.Bounds(v_23, len0x0)
-				v_24 := *(*float64)(probe.At(3, v_22, 0, 0, 0, 0))
-				v_25 := *(*float64)(unsafe.Add(probe.At(3, v_22, 0, 0, 0, 0), 8))
-				v_26, v_27 := local0[v_23], local1[v_23]
-				v_28 := float64(probe.Mul64(v_24, v_26) - probe.Mul64(v_25, v_27))
-				v_29 := float64(probe.Mul64(v_24, v_27) + probe.Mul64(v_25, v_26))
-				v_30, v_31, v_32 := local0[v_21], local1[v_21], start_18+i_20
-				probe.Bounds(v_32, len0x0)
-				v_33 := (start_18 + half_17) + i_20
-				probe.Bounds(v_33, len0x0)
-				v_34, v_35, v_36, v_37 := float64(v_30+v_28), float64(v_31+v_29), float64(v_30-v_28), float64(v_31-v_29)
-				local0[v_32] = v_34
-				local1[v_32] = v_35
-				local0[v_33] = v_36
-				local1[v_33] = v_37
-				i_20 = i_20 + 1
+				v_24 := (start_9 + half_8) + i_11
+				probe.Bounds(v_24, len0x0)
+				v_25, v_26, v_27, v_28 := float64(v_21+v_19), float64(v_22+v_20), float64(v_21-v_19), float64(v_22-v_20)
+				local0[v_23] = v_25
+				local1[v_23] = v_26
+				local0[v_24] = v_27
+				local1[v_24] = v_28
+				i_11 = i_11 + 1
 			}
-			start_18 = start_18 + (half_17 * 2)
+			start_9 = start_9 + (half_8 * 2)
 		}
-		half_17 = half_17 * 2
+		half_8 = half_8 * 2
 	}
-	i_38 := 0
-	for i_38 < len0x0 {
+	i_29 := 0
+	for i_29 < len0x0 {
 		probe.Trip()
-		probe.Bounds(i_38, len0x0)
-		probe.Bounds(i_38, len2x0)
+		probe.Bounds(i_29, len0x0)
+		probe.Bounds(i_29, len2x0)
 		probe.Bounds(i0, len2x1)
-		v_39, v_40 := local0[i_38], local1[i_38]
-		v_41 := *(*float64)(probe.At(2, i_38, i0, 0, 0, 0))
-		v_42 := *(*float64)(unsafe.Add(probe.At(2, i_38, i0, 0, 0, 0), 8))
-		v_43 := float64(probe.Mul64(v_39, v_41) - probe.Mul64(v_40, v_42))
-		v_44 := float64(probe.Mul64(v_39, v_42) + probe.Mul64(v_40, v_41))
-		local0[i_38] = v_43
-		local1[i_38] = v_44
-		i_38 = i_38 + 1
+		v_30, v_31 := local0[i_29], local1[i_29]
+		v_32 := *(*float64)(probe.At(2, i_29, i0, 0, 0, 0))
+		v_33 := *(*float64)(unsafe.Add(probe.At(2, i_29, i0, 0, 0, 0), 8))
+		v_34 := float64(probe.Mul64(v_30, v_32) - probe.Mul64(v_31, v_33))
+		v_35 := float64(probe.Mul64(v_30, v_33) + probe.Mul64(v_31, v_32))
+		local0[i_29] = v_34
+		local1[i_29] = v_35
+		i_29 = i_29 + 1
 	}
-	i_45 := 0
-	for i_45 < len0x0 {
+	i_36 := 0
+	for i_36 < len5x0 {
 		probe.Trip()
-		x_46 := uint64(i_45)
-		v_47 := ((x_46 & 6148914691236517205) << 1) | ((x_46 >> 1) & 6148914691236517205)
-		v_48 := ((v_47 & 3689348814741910323) << 2) | ((v_47 >> 2) & 3689348814741910323)
-		v_49 := ((v_48 & 1085102592571150095) << 4) | ((v_48 >> 4) & 1085102592571150095)
-		v_50 := ((v_49 & 71777214294589695) << 8) | ((v_49 >> 8) & 71777214294589695)
-		v_51 := ((v_50 & 281470681808895) << 16) | ((v_50 >> 16) & 281470681808895)
-		v_52 := (v_51 << 32) | (v_51 >> 32)
-		probe.Assert((v_3 + 1) >= 0)
-		j_53 := int(v_52 >> uint64(v_3+1))
-		if i_45 < j_53 {
-			probe.Bounds(i_45, len0x0)
-			probe.Bounds(j_53, len0x0)
-			v_54, v_55, v_56, v_57 := local0[j_53], local1[j_53], local0[i_45], local1[i_45]
-			local0[i_45] = v_54
-			local1[i_45] = v_55
-			local0[j_53] = v_56
-			local1[j_53] = v_57
+		v_37 := *(*int)(probe.At(5, i_36, 0, 0, 0, 0))
+		if i_36 < v_37 {
+			probe.Bounds(i_36, len0x0)
+			probe.Bounds(v_37, len0x0)
+			v_38, v_39, v_40, v_41 := local0[v_37], local1[v_37], local0[i_36], local1[i_36]
+			local0[i_36] = v_38
+			local1[i_36] = v_39
+			local0[v_37] = v_40
+			local1[v_37] = v_41
 		}
-		i_45 = i_45 + 1
+		i_36 = i_36 + 1
 	}
-	half_58 := 1
-	for half_58 < len0x0 {
+	half_42 := 1
+	for half_42 < len0x0 {
 		probe.Trip()
-		start_59 := 0
-		for start_59 < len0x0 {
+		start_43 := 0
+		for start_43 < len0x0 {
 			probe.Trip()
-			v_60, i_61 := half_58, 0
-			for i_61 < v_60 {
+			v_44, i_45 := half_42, 0
+			for i_45 < v_44 {
 				probe.Trip()
-				v_62 := start_59 + i_61
-				probe.Bounds(v_62, len0x0)
-				v_63 := half_58 + i_61
-				probe.Bounds(v_63, len4x0)
-				v_64 := (start_59 + half_58) + i_61
-				probe.Bounds(v_64, len0x0)
-				v_65 := *(*float64)(probe.At(4, v_63, 0, 0, 0, 0))
-				v_66 := *(*float64)(unsafe.Add(probe.At(4, v_63, 0, 0, 0, 0), 8))
-				v_67, v_68 := local0[v_64], local1[v_64]
-				v_69 := float64(probe.Mul64(v_65, v_67) - probe.Mul64(v_66, v_68))
-				v_70 := float64(probe.Mul64(v_65, v_68) + probe.Mul64(v_66, v_67))
-				v_71, v_72, v_73 := local0[v_62], local1[v_62], start_59+i_61
-				probe.Bounds(v_73, len0x0)
-				v_74 := (start_59 + half_58) + i_61
-				probe.Bounds(v_74, len0x0)
-				v_75, v_76, v_77, v_78 := float64(v_71+v_69), float64(v_72+v_70), float64(v_71-v_69), float64(v_72-v_70)
-				local0[v_73] = v_75
-				local1[v_73] = v_76
-				local0[v_74] = v_77
-				local1[v_74] = v_78
-				i_61 = i_61 + 1
+				v_46 := start_43 + i_45
+				probe.Bounds(v_46, len0x0)
+				v_47 := half_42 + i_45
+				probe.Bounds(v_47, len4x0)
+				v_48 := (start_43 + half_42) + i_45
+				probe.Bounds(v_48, len0x0)
+				v_49 := *(*float64)(probe.At(4, v_47, 0, 0, 0, 0))
+				v_50 := *(*float64)(unsafe.Add(probe.At(4, v_47, 0, 0, 0, 0), 8))
+				v_51, v_52 := local0[v_48], local1[v_48]
+				v_53 := float64(probe.Mul64(v_49, v_51) - probe.Mul64(v_50, v_52))
+				v_54 := float64(probe.Mul64(v_49, v_52) + probe.Mul64(v_50, v_51))
+				v_55, v_56, v_57 := local0[v_46], local1[v_46], start_43+i_45
+				probe.Bounds(v_57, len0x0)
+				v_58 := (start_43 + half_42) + i_45
+				probe.Bounds(v_58, len0x0)
+				v_59, v_60, v_61, v_62 := float64(v_55+v_53), float64(v_56+v_54), float64(v_55-v_53), float64(v_56-v_54)
+				local0[v_57] = v_59
+				local1[v_57] = v_60
+				local0[v_58] = v_61
+				local1[v_58] = v_62
+				i_45 = i_45 + 1
 			}
-			start_59 = start_59 + (half_58 * 2)
+			start_43 = start_43 + (half_42 * 2)
 		}
-		half_58 = half_58 * 2
+		half_42 = half_42 * 2
 	}
-	i_79 := 0
-	for i_79 < len0x0 {
+	i_63 := 0
+	for i_63 < len0x0 {
 		probe.Trip()
-		v_80, v_81 := local0[i_79], local1[i_79]
-		probe.Bounds(i_79, len0x0)
+		v_64, v_65 := local0[i_63], local1[i_63]
+		probe.Bounds(i_63, len0x0)
 		probe.Bounds(i0, len0x1)
-		*(*float64)(probe.At(0, i_79, i0, 0, 0, 0)) = v_80
-		*(*float64)(unsafe.Add(probe.At(0, i_79, i0, 0, 0, 0), 8)) = v_81
-		i_79 = i_79 + 1
+		*(*float64)(probe.At(0, i_63, i0, 0, 0, 0)) = v_64
+		*(*float64)(unsafe.Add(probe.At(0, i_63, i0, 0, 0, 0), 8)) = v_65
+		i_63 = i_63 + 1
 	}
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_c715cc7004770b00_32[2] = {0}, *const troika_c715cc7004770b00_64[2] = {0};
+void *const troika_37cee6b44d3ba565_32[2] = {0}, *const troika_37cee6b44d3ba565_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -28,275 +28,251 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1); TK_ROOM(0 + (length_0 | 1) + (length_1 | 1));
 	vf64 *const local_0 = TK_IN_ROOM(0); vf64 *const local_1 = TK_IN_ROOM(0 + (length_0 | 1)); tk_i64 t1 = frame->views[0].len[0]; tk_u64 t2 = (tk_u64)t1;
-	tk_bool t3 = !(tk_bool)((t1 >= (tk_i64)0) & (t2 <= t2)); tk_bool t4 = !(t1 <= (tk_i64)16777216); tk_i64 t5 = TK_ORIGIN(0, 16); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
-	tk_i64 t7 = tk_add_i64((tk_i64)tk_leadingzeros_u64(t2), (tk_i64)1); tk_bool t8 = !(t7 >= (tk_i64)0); tk_u64 t9 = (tk_u64)t7; tk_u64 t10 = (tk_u64)frame->views[3].len[0];
+	tk_bool t3 = !(tk_bool)((t1 >= (tk_i64)0) & (t2 <= t2)); tk_bool t4 = !(t1 <= (tk_i64)16777216); tk_i64 t5 = tk_max_i64(t1, (tk_i64)0); tk_i64 t6 = TK_ORIGIN(0, 16);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16); tk_i64 t8 = frame->views[5].len[0]; tk_i64 t9 = TK_ORIGIN(5, 8); tk_u64 t10 = (tk_u64)frame->views[3].len[0];
 	tk_i64 t11 = TK_ORIGIN(3, 16); tk_i64 t12 = TK_ORIGIN(2, 16); tk_i64 t13 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)16); tk_u64 t14 = (tk_u64)frame->views[4].len[0];
-	tk_i64 t15 = TK_ORIGIN(4, 16); tk_bool t16 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t3 | t4) | t8) | t8) | t3) | t4) | t8); tk_bool t17 = (tk_bool)(t16 | t8);
-	tk_i64 x = lo0, hi = hi0;
+	tk_i64 t15 = TK_ORIGIN(4, 16); tk_bool t16 = (tk_bool)((tk_bool)((tk_bool)(t3 | t4) | t3) | t4); tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi; tk_i64 head = 0;
 		for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && !t17 && end - x >= TK_N) {
+			if (tail && !checker && !t16 && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t18 = (tk_i64)0;
+					tk_i64 t17 = t5;
 					for (;;) {
-						tk_i64 t19 = t18; tk_bool t20 = t19 < t1; tk_i64 t21 = (tk_i64)0; if (t20) { local_0[t19] = TK_SPLAT(f64, 0x0p+00); local_1[t19] = TK_SPLAT(f64, 0x0p+00); t21 = tk_add_i64(t19, (tk_i64)1); }
-						if (!t20) break; t18 = t21;
+						tk_i64 t18 = t17; tk_bool t19 = t18 < t1; tk_i64 t20 = (tk_i64)0; if (t19) { local_0[t18] = TK_SPLAT(f64, 0x0p+00); local_1[t18] = TK_SPLAT(f64, 0x0p+00); t20 = tk_add_i64(t18, (tk_i64)1); }
+						if (!t19) break; t17 = t20;
 					}
-					tk_i64 t22 = (tk_i64)0;
+					tk_i64 t21 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t23 = t22; tk_bool t24 = t23 < t1; tk_i64 t25 = (tk_i64)0;
-						if (t24) {
-							tk_i64 t26 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t23, t6)), tk_mul_i64(x, (tk_i64)16)); vf64 t27 = TK_LOAD_SPACED(f64, f64, t26, 2, 0, 1, TK_ALL); local_0[t23] = t27;
-							vf64 t28 = TK_LOAD_SPACED(f64, f64, t26, 2, 1, 1, TK_ALL); local_1[t23] = t28; t25 = tk_add_i64(t23, (tk_i64)1);
+						tk_i64 t22 = t21; tk_bool t23 = t22 < t1; tk_i64 t24 = (tk_i64)0;
+						if (t23) {
+							tk_i64 t25 = tk_add_i64(tk_add_i64(t6, tk_mul_i64(t22, t7)), tk_mul_i64(x, (tk_i64)16)); TK_TOUCH_NEXT(t25, (tk_i64)16, 16); vf64 t26 = TK_LOAD_HALF(t25, (tk_i64)16, 1, 0, TK_ALL);
+							vf64 t27 = TK_LOAD_HALF(t25, (tk_i64)16, 1, 1, TK_ALL); local_0[t22] = TK_PART(t26, t27, 1, 0); local_1[t22] = TK_PART(t26, t27, 1, 1); t24 = tk_add_i64(t22, (tk_i64)1);
 						}
-						if (!t24) break; t22 = t25;
+						if (!t23) break; t21 = t24;
 					}
-					tk_i64 t29 = (tk_i64)0;
+					tk_i64 t28 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t30 = t29; tk_bool t31 = t30 < t1; tk_i64 t32 = (tk_i64)0;
-						if (t31) {
-							tk_u64 t33 = (tk_u64)t30; tk_u64 t34 = (tk_u64)(tk_shl_u64((tk_u64)(t33 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t33, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-							tk_u64 t35 = (tk_u64)(tk_shl_u64((tk_u64)(t34 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t34, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-							tk_u64 t36 = (tk_u64)(tk_shl_u64((tk_u64)(t35 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t35, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-							tk_u64 t37 = (tk_u64)(tk_shl_u64((tk_u64)(t36 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t36, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-							tk_u64 t38 = (tk_u64)(tk_shl_u64((tk_u64)(t37 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t37, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-							tk_u64 t39 = tk_shr_u64((tk_u64)(tk_shl_u64(t38, (tk_u64)0x20u) | tk_shr_u64(t38, (tk_u64)0x20u)), t9); tk_i64 t40 = (tk_i64)t39;
-							if ((t30 < t40)) {
-								if (TK_RARELY((t39 >= t2))) TK_FAIL(3); vf64 t41 = local_0[t40]; vf64 t42 = local_1[t40]; vf64 t43 = local_0[t30]; vf64 t44 = local_1[t30]; local_0[t30] = t41; local_1[t30] = t42;
-								local_0[t40] = t43; local_1[t40] = t44;
+						tk_i64 t29 = t28; tk_bool t30 = t29 < t8; tk_i64 t31 = (tk_i64)0;
+						if (t30) {
+							tk_i64 t32 = *(const tk_i64 *)tk_add_i64(t9, tk_mul_i64(t29, (tk_i64)8));
+							if ((t29 < t32)) {
+								if (TK_RARELY(((tk_u64)t29 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t32 >= t2))) TK_FAIL(3); vf64 t33 = local_0[t32]; vf64 t34 = local_1[t32]; vf64 t35 = local_0[t29];
+								vf64 t36 = local_1[t29]; local_0[t29] = t33; local_1[t29] = t34; local_0[t32] = t35; local_1[t32] = t36;
 							}
-							t32 = tk_add_i64(t30, (tk_i64)1);
+							t31 = tk_add_i64(t29, (tk_i64)1);
 						}
-						if (!t31) break; t29 = t32;
+						if (!t30) break; t28 = t31;
 					}
-					tk_i64 t45 = (tk_i64)1;
+					tk_i64 t37 = (tk_i64)1;
 					for (;;) {
-						tk_i64 t46 = t45; tk_bool t47 = t46 < t1; tk_i64 t48 = (tk_i64)0;
-						if (t47) {
-							tk_i64 t49 = (tk_i64)0;
+						tk_i64 t38 = t37; tk_bool t39 = t38 < t1; tk_i64 t40 = (tk_i64)0;
+						if (t39) {
+							tk_i64 t41 = (tk_i64)0;
 							for (;;) {
-								tk_i64 t50 = t49; tk_bool t51 = t50 < t1; tk_i64 t52 = (tk_i64)0;
-								if (t51) {
-									tk_i64 t53 = (tk_i64)0;
+								tk_i64 t42 = t41; tk_bool t43 = t42 < t1; tk_i64 t44 = (tk_i64)0;
+								if (t43) {
+									tk_i64 t45 = (tk_i64)0;
 									for (;;) {
-										tk_i64 t54 = t53; tk_bool t55 = t54 < t46; tk_i64 t56 = (tk_i64)0;
-										if (t55) {
-											tk_i64 t57 = tk_add_i64(t50, t54); tk_bool t58 = (tk_u64)t57 >= t2; if (TK_RARELY(t58)) TK_FAIL(4); tk_i64 t59 = tk_add_i64(t46, t54); if (TK_RARELY(((tk_u64)t59 >= t10))) TK_FAIL(5);
-											tk_i64 t60 = tk_add_i64(tk_add_i64(t50, t46), t54); tk_bool t61 = (tk_u64)t60 >= t2; if (TK_RARELY(t61)) TK_FAIL(6); tk_i64 t62 = tk_add_i64(t11, tk_mul_i64(t59, (tk_i64)16));
-											tk_f64 t63 = *(const tk_f64 *)t62; tk_f64 t64 = *(const tk_f64 *)tk_add_i64(t62, (tk_i64)8); vf64 t65 = local_0[t60]; vf64 t66 = local_1[t60]; vf64 t67 = (t63 * t65) - (t64 * t66);
-											vf64 t68 = (t63 * t66) + (t64 * t65); vf64 t69 = local_0[t57]; vf64 t70 = local_1[t57]; if (TK_RARELY(t58)) TK_FAIL(7); if (TK_RARELY(t61)) TK_FAIL(8); local_0[t57] = (t69 + t67);
-											local_1[t57] = (t70 + t68); local_0[t60] = (t69 - t67); local_1[t60] = (t70 - t68); t56 = tk_add_i64(t54, (tk_i64)1);
+										tk_i64 t46 = t45; tk_bool t47 = t46 < t38; tk_i64 t48 = (tk_i64)0;
+										if (t47) {
+											tk_i64 t49 = tk_add_i64(t42, t46); tk_bool t50 = (tk_u64)t49 >= t2; if (TK_RARELY(t50)) TK_FAIL(4); tk_i64 t51 = tk_add_i64(t38, t46); if (TK_RARELY(((tk_u64)t51 >= t10))) TK_FAIL(5);
+											tk_i64 t52 = tk_add_i64(tk_add_i64(t42, t38), t46); tk_bool t53 = (tk_u64)t52 >= t2; if (TK_RARELY(t53)) TK_FAIL(6); tk_i64 t54 = tk_add_i64(t11, tk_mul_i64(t51, (tk_i64)16));
+											tk_f64 t55 = *(const tk_f64 *)t54; tk_f64 t56 = *(const tk_f64 *)tk_add_i64(t54, (tk_i64)8); vf64 t57 = local_0[t52]; vf64 t58 = local_1[t52]; vf64 t59 = (t55 * t57) - (t56 * t58);
+											vf64 t60 = (t55 * t58) + (t56 * t57); vf64 t61 = local_0[t49]; vf64 t62 = local_1[t49]; if (TK_RARELY(t50)) TK_FAIL(7); if (TK_RARELY(t53)) TK_FAIL(8); local_0[t49] = (t61 + t59);
+											local_1[t49] = (t62 + t60); local_0[t52] = (t61 - t59); local_1[t52] = (t62 - t60); t48 = tk_add_i64(t46, (tk_i64)1);
 										}
-										if (!t55) break; t53 = t56;
+										if (!t47) break; t45 = t48;
 									}
-									t52 = tk_add_i64(t50, tk_mul_i64(t46, (tk_i64)2));
+									t44 = tk_add_i64(t42, tk_mul_i64(t38, (tk_i64)2));
 								}
-								if (!t51) break; t49 = t52;
+								if (!t43) break; t41 = t44;
 							}
-							t48 = tk_mul_i64(t46, (tk_i64)2);
+							t40 = tk_mul_i64(t38, (tk_i64)2);
 						}
-						if (!t47) break; t45 = t48;
+						if (!t39) break; t37 = t40;
 					}
-					tk_i64 t71 = (tk_i64)0;
+					tk_i64 t63 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t72 = t71; tk_bool t73 = t72 < t1; tk_i64 t74 = (tk_i64)0;
-						if (t73) {
-							vf64 t75 = local_0[t72]; vf64 t76 = local_1[t72]; tk_i64 t77 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(t72, t13)), tk_mul_i64(x, (tk_i64)16));
-							vf64 t78 = TK_LOAD_SPACED(f64, f64, t77, 2, 0, 1, TK_ALL); vf64 t79 = TK_LOAD_SPACED(f64, f64, t77, 2, 1, 1, TK_ALL); local_0[t72] = ((t75 * t78) - (t76 * t79));
-							local_1[t72] = ((t75 * t79) + (t76 * t78)); t74 = tk_add_i64(t72, (tk_i64)1);
+						tk_i64 t64 = t63; tk_bool t65 = t64 < t1; tk_i64 t66 = (tk_i64)0;
+						if (t65) {
+							vf64 t67 = local_0[t64]; vf64 t68 = local_1[t64]; tk_i64 t69 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(t64, t13)), tk_mul_i64(x, (tk_i64)16)); TK_TOUCH_NEXT(t69, (tk_i64)16, 16);
+							vf64 t70 = TK_LOAD_HALF(t69, (tk_i64)16, 1, 0, TK_ALL); vf64 t71 = TK_LOAD_HALF(t69, (tk_i64)16, 1, 1, TK_ALL); vf64 t72 = TK_PART(t70, t71, 1, 0); vf64 t73 = TK_PART(t70, t71, 1, 1);
+							local_0[t64] = ((t67 * t72) - (t68 * t73)); local_1[t64] = ((t67 * t73) + (t68 * t72)); t66 = tk_add_i64(t64, (tk_i64)1);
 						}
-						if (!t73) break; t71 = t74;
+						if (!t65) break; t63 = t66;
 					}
-					tk_i64 t80 = (tk_i64)0;
+					tk_i64 t74 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t81 = t80; tk_bool t82 = t81 < t1; tk_i64 t83 = (tk_i64)0;
-						if (t82) {
-							tk_u64 t84 = (tk_u64)t81; tk_u64 t85 = (tk_u64)(tk_shl_u64((tk_u64)(t84 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t84, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-							tk_u64 t86 = (tk_u64)(tk_shl_u64((tk_u64)(t85 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t85, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-							tk_u64 t87 = (tk_u64)(tk_shl_u64((tk_u64)(t86 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t86, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-							tk_u64 t88 = (tk_u64)(tk_shl_u64((tk_u64)(t87 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t87, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-							tk_u64 t89 = (tk_u64)(tk_shl_u64((tk_u64)(t88 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t88, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-							tk_u64 t90 = tk_shr_u64((tk_u64)(tk_shl_u64(t89, (tk_u64)0x20u) | tk_shr_u64(t89, (tk_u64)0x20u)), t9); tk_i64 t91 = (tk_i64)t90;
-							if ((t81 < t91)) {
-								if (TK_RARELY((t90 >= t2))) TK_FAIL(3); vf64 t92 = local_0[t91]; vf64 t93 = local_1[t91]; vf64 t94 = local_0[t81]; vf64 t95 = local_1[t81]; local_0[t81] = t92; local_1[t81] = t93;
-								local_0[t91] = t94; local_1[t91] = t95;
+						tk_i64 t75 = t74; tk_bool t76 = t75 < t8; tk_i64 t77 = (tk_i64)0;
+						if (t76) {
+							tk_i64 t78 = *(const tk_i64 *)tk_add_i64(t9, tk_mul_i64(t75, (tk_i64)8));
+							if ((t75 < t78)) {
+								if (TK_RARELY(((tk_u64)t75 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t78 >= t2))) TK_FAIL(3); vf64 t79 = local_0[t78]; vf64 t80 = local_1[t78]; vf64 t81 = local_0[t75];
+								vf64 t82 = local_1[t75]; local_0[t75] = t79; local_1[t75] = t80; local_0[t78] = t81; local_1[t78] = t82;
 							}
-							t83 = tk_add_i64(t81, (tk_i64)1);
+							t77 = tk_add_i64(t75, (tk_i64)1);
 						}
-						if (!t82) break; t80 = t83;
+						if (!t76) break; t74 = t77;
 					}
-					tk_i64 t96 = (tk_i64)1;
+					tk_i64 t83 = (tk_i64)1;
 					for (;;) {
-						tk_i64 t97 = t96; tk_bool t98 = t97 < t1; tk_i64 t99 = (tk_i64)0;
-						if (t98) {
-							tk_i64 t100 = (tk_i64)0;
+						tk_i64 t84 = t83; tk_bool t85 = t84 < t1; tk_i64 t86 = (tk_i64)0;
+						if (t85) {
+							tk_i64 t87 = (tk_i64)0;
 							for (;;) {
-								tk_i64 t101 = t100; tk_bool t102 = t101 < t1; tk_i64 t103 = (tk_i64)0;
-								if (t102) {
-									tk_i64 t104 = (tk_i64)0;
+								tk_i64 t88 = t87; tk_bool t89 = t88 < t1; tk_i64 t90 = (tk_i64)0;
+								if (t89) {
+									tk_i64 t91 = (tk_i64)0;
 									for (;;) {
-										tk_i64 t105 = t104; tk_bool t106 = t105 < t97; tk_i64 t107 = (tk_i64)0;
-										if (t106) {
-											tk_i64 t108 = tk_add_i64(t101, t105); tk_bool t109 = (tk_u64)t108 >= t2; if (TK_RARELY(t109)) TK_FAIL(4); tk_i64 t110 = tk_add_i64(t97, t105);
-											if (TK_RARELY(((tk_u64)t110 >= t14))) TK_FAIL(5); tk_i64 t111 = tk_add_i64(tk_add_i64(t101, t97), t105); tk_bool t112 = (tk_u64)t111 >= t2; if (TK_RARELY(t112)) TK_FAIL(6);
-											tk_i64 t113 = tk_add_i64(t15, tk_mul_i64(t110, (tk_i64)16)); tk_f64 t114 = *(const tk_f64 *)t113; tk_f64 t115 = *(const tk_f64 *)tk_add_i64(t113, (tk_i64)8); vf64 t116 = local_0[t111];
-											vf64 t117 = local_1[t111]; vf64 t118 = (t114 * t116) - (t115 * t117); vf64 t119 = (t114 * t117) + (t115 * t116); vf64 t120 = local_0[t108]; vf64 t121 = local_1[t108];
-											if (TK_RARELY(t109)) TK_FAIL(7); if (TK_RARELY(t112)) TK_FAIL(8); local_0[t108] = (t120 + t118); local_1[t108] = (t121 + t119); local_0[t111] = (t120 - t118); local_1[t111] = (t121 - t119);
-											t107 = tk_add_i64(t105, (tk_i64)1);
+										tk_i64 t92 = t91; tk_bool t93 = t92 < t84; tk_i64 t94 = (tk_i64)0;
+										if (t93) {
+											tk_i64 t95 = tk_add_i64(t88, t92); tk_bool t96 = (tk_u64)t95 >= t2; if (TK_RARELY(t96)) TK_FAIL(4); tk_i64 t97 = tk_add_i64(t84, t92); if (TK_RARELY(((tk_u64)t97 >= t14))) TK_FAIL(5);
+											tk_i64 t98 = tk_add_i64(tk_add_i64(t88, t84), t92); tk_bool t99 = (tk_u64)t98 >= t2; if (TK_RARELY(t99)) TK_FAIL(6); tk_i64 t100 = tk_add_i64(t15, tk_mul_i64(t97, (tk_i64)16));
+											tk_f64 t101 = *(const tk_f64 *)t100; tk_f64 t102 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)8); vf64 t103 = local_0[t98]; vf64 t104 = local_1[t98];
+											vf64 t105 = (t101 * t103) - (t102 * t104); vf64 t106 = (t101 * t104) + (t102 * t103); vf64 t107 = local_0[t95]; vf64 t108 = local_1[t95]; if (TK_RARELY(t96)) TK_FAIL(7);
+											if (TK_RARELY(t99)) TK_FAIL(8); local_0[t95] = (t107 + t105); local_1[t95] = (t108 + t106); local_0[t98] = (t107 - t105); local_1[t98] = (t108 - t106); t94 = tk_add_i64(t92, (tk_i64)1);
 										}
-										if (!t106) break; t104 = t107;
+										if (!t93) break; t91 = t94;
 									}
-									t103 = tk_add_i64(t101, tk_mul_i64(t97, (tk_i64)2));
+									t90 = tk_add_i64(t88, tk_mul_i64(t84, (tk_i64)2));
 								}
-								if (!t102) break; t100 = t103;
+								if (!t89) break; t87 = t90;
 							}
-							t99 = tk_mul_i64(t97, (tk_i64)2);
+							t86 = tk_mul_i64(t84, (tk_i64)2);
 						}
-						if (!t98) break; t96 = t99;
+						if (!t85) break; t83 = t86;
 					}
-					tk_i64 t122 = (tk_i64)0;
+					tk_i64 t109 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t123 = t122; tk_bool t124 = t123 < t1; tk_i64 t125 = (tk_i64)0;
-						if (t124) {
-							vf64 t126 = local_0[t123]; vf64 t127 = local_1[t123]; tk_i64 t128 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t123, t6)), tk_mul_i64(x, (tk_i64)16));
-							TK_STORE_SPACED(f64, f64, t128, 2, 0, t126, TK_ALL); TK_STORE_SPACED(f64, f64, t128, 2, 1, t127, TK_ALL); t125 = tk_add_i64(t123, (tk_i64)1);
+						tk_i64 t110 = t109; tk_bool t111 = t110 < t1; tk_i64 t112 = (tk_i64)0;
+						if (t111) {
+							vf64 t113 = local_0[t110]; vf64 t114 = local_1[t110]; TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t6, tk_mul_i64(t110, t7)), tk_mul_i64(x, (tk_i64)16)), (tk_i64)16, 1, t113, t114, TK_ALL);
+							t112 = tk_add_i64(t110, (tk_i64)1);
 						}
-						if (!t124) break; t122 = t125;
+						if (!t111) break; t109 = t112;
 					}
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t3)) TK_FAIL(0); if (TK_RARELY(t4)) TK_FAIL(1);
-				tk_i64 t129 = (tk_i64)0;
+				tk_i64 t115 = t5;
 				for (;;) {
-					tk_i64 t130 = t129; tk_bool t131 = t130 < t1; tk_i64 t132 = (tk_i64)0;
-					if (t131) { local_0[t130] = TK_SPLAT(f64, 0x0p+00); local_1[t130] = TK_SPLAT(f64, 0x0p+00); t132 = tk_add_i64(t130, (tk_i64)1); } if (!t131) break; t129 = t132;
+					tk_i64 t116 = t115; tk_bool t117 = t116 < t1; tk_i64 t118 = (tk_i64)0;
+					if (t117) { local_0[t116] = TK_SPLAT(f64, 0x0p+00); local_1[t116] = TK_SPLAT(f64, 0x0p+00); t118 = tk_add_i64(t116, (tk_i64)1); } if (!t117) break; t115 = t118;
 				}
-				tk_i64 t133 = (tk_i64)0;
+				tk_i64 t119 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t134 = t133; tk_bool t135 = t134 < t1; tk_i64 t136 = (tk_i64)0;
-					if (t135) {
-						tk_i64 t137 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t134, t6)), tk_mul_i64(x, (tk_i64)16)); vf64 t138 = TK_LOAD_SPACED(f64, f64, t137, 2, 0, 1, m); local_0[t134] = t138;
-						vf64 t139 = TK_LOAD_SPACED(f64, f64, t137, 2, 1, 1, m); local_1[t134] = t139; t136 = tk_add_i64(t134, (tk_i64)1);
+					tk_i64 t120 = t119; tk_bool t121 = t120 < t1; tk_i64 t122 = (tk_i64)0;
+					if (t121) {
+						tk_i64 t123 = tk_add_i64(tk_add_i64(t6, tk_mul_i64(t120, t7)), tk_mul_i64(x, (tk_i64)16)); TK_TOUCH_NEXT(t123, (tk_i64)16, 16); vf64 t124 = TK_LOAD_HALF(t123, (tk_i64)16, 1, 0, m);
+						vf64 t125 = TK_LOAD_HALF(t123, (tk_i64)16, 1, 1, m); local_0[t120] = TK_PART(t124, t125, 1, 0); local_1[t120] = TK_PART(t124, t125, 1, 1); t122 = tk_add_i64(t120, (tk_i64)1);
 					}
-					if (!t135) break; t133 = t136;
+					if (!t121) break; t119 = t122;
 				}
-				tk_i64 t140 = (tk_i64)0;
+				tk_i64 t126 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t141 = t140; tk_bool t142 = t141 < t1; tk_i64 t143 = (tk_i64)0;
-					if (t142) {
-						tk_u64 t144 = (tk_u64)t141;
-						tk_u64 t145 = (tk_u64)(tk_shl_u64((tk_u64)(t144 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t144, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-						tk_u64 t146 = (tk_u64)(tk_shl_u64((tk_u64)(t145 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t145, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-						tk_u64 t147 = (tk_u64)(tk_shl_u64((tk_u64)(t146 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t146, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-						tk_u64 t148 = (tk_u64)(tk_shl_u64((tk_u64)(t147 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t147, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-						tk_u64 t149 = (tk_u64)(tk_shl_u64((tk_u64)(t148 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t148, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu)); if (TK_RARELY(t8)) TK_FAIL(2);
-						tk_u64 t150 = tk_shr_u64((tk_u64)(tk_shl_u64(t149, (tk_u64)0x20u) | tk_shr_u64(t149, (tk_u64)0x20u)), t9); tk_i64 t151 = (tk_i64)t150;
-						if ((t141 < t151)) {
-							if (TK_RARELY((t150 >= t2))) TK_FAIL(3); vf64 t152 = local_0[t151]; vf64 t153 = local_1[t151]; vf64 t154 = local_0[t141]; vf64 t155 = local_1[t141]; local_0[t141] = t152; local_1[t141] = t153;
-							local_0[t151] = t154; local_1[t151] = t155;
+					tk_i64 t127 = t126; tk_bool t128 = t127 < t8; tk_i64 t129 = (tk_i64)0;
+					if (t128) {
+						tk_i64 t130 = *(const tk_i64 *)tk_add_i64(t9, tk_mul_i64(t127, (tk_i64)8));
+						if ((t127 < t130)) {
+							if (TK_RARELY(((tk_u64)t127 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t130 >= t2))) TK_FAIL(3); vf64 t131 = local_0[t130]; vf64 t132 = local_1[t130]; vf64 t133 = local_0[t127];
+							vf64 t134 = local_1[t127]; local_0[t127] = t131; local_1[t127] = t132; local_0[t130] = t133; local_1[t130] = t134;
 						}
-						t143 = tk_add_i64(t141, (tk_i64)1);
+						t129 = tk_add_i64(t127, (tk_i64)1);
 					}
-					if (!t142) break; t140 = t143;
+					if (!t128) break; t126 = t129;
 				}
-				tk_i64 t156 = (tk_i64)1;
+				tk_i64 t135 = (tk_i64)1;
 				for (;;) {
-					tk_i64 t157 = t156; tk_bool t158 = t157 < t1; tk_i64 t159 = (tk_i64)0;
-					if (t158) {
-						tk_i64 t160 = (tk_i64)0;
+					tk_i64 t136 = t135; tk_bool t137 = t136 < t1; tk_i64 t138 = (tk_i64)0;
+					if (t137) {
+						tk_i64 t139 = (tk_i64)0;
 						for (;;) {
-							tk_i64 t161 = t160; tk_bool t162 = t161 < t1; tk_i64 t163 = (tk_i64)0;
-							if (t162) {
-								tk_i64 t164 = (tk_i64)0;
+							tk_i64 t140 = t139; tk_bool t141 = t140 < t1; tk_i64 t142 = (tk_i64)0;
+							if (t141) {
+								tk_i64 t143 = (tk_i64)0;
 								for (;;) {
-									tk_i64 t165 = t164; tk_bool t166 = t165 < t157; tk_i64 t167 = (tk_i64)0;
-									if (t166) {
-										tk_i64 t168 = tk_add_i64(t161, t165); tk_bool t169 = (tk_u64)t168 >= t2; if (TK_RARELY(t169)) TK_FAIL(4); tk_i64 t170 = tk_add_i64(t157, t165);
-										if (TK_RARELY(((tk_u64)t170 >= t10))) TK_FAIL(5); tk_i64 t171 = tk_add_i64(tk_add_i64(t161, t157), t165); tk_bool t172 = (tk_u64)t171 >= t2; if (TK_RARELY(t172)) TK_FAIL(6);
-										tk_i64 t173 = tk_add_i64(t11, tk_mul_i64(t170, (tk_i64)16)); tk_f64 t174 = *(const tk_f64 *)t173; tk_f64 t175 = *(const tk_f64 *)tk_add_i64(t173, (tk_i64)8); vf64 t176 = local_0[t171];
-										vf64 t177 = local_1[t171]; vf64 t178 = (t174 * t176) - (t175 * t177); vf64 t179 = (t174 * t177) + (t175 * t176); vf64 t180 = local_0[t168]; vf64 t181 = local_1[t168];
-										if (TK_RARELY(t169)) TK_FAIL(7); if (TK_RARELY(t172)) TK_FAIL(8); local_0[t168] = (t180 + t178); local_1[t168] = (t181 + t179); local_0[t171] = (t180 - t178); local_1[t171] = (t181 - t179);
-										t167 = tk_add_i64(t165, (tk_i64)1);
+									tk_i64 t144 = t143; tk_bool t145 = t144 < t136; tk_i64 t146 = (tk_i64)0;
+									if (t145) {
+										tk_i64 t147 = tk_add_i64(t140, t144); tk_bool t148 = (tk_u64)t147 >= t2; if (TK_RARELY(t148)) TK_FAIL(4); tk_i64 t149 = tk_add_i64(t136, t144);
+										if (TK_RARELY(((tk_u64)t149 >= t10))) TK_FAIL(5); tk_i64 t150 = tk_add_i64(tk_add_i64(t140, t136), t144); tk_bool t151 = (tk_u64)t150 >= t2; if (TK_RARELY(t151)) TK_FAIL(6);
+										tk_i64 t152 = tk_add_i64(t11, tk_mul_i64(t149, (tk_i64)16)); tk_f64 t153 = *(const tk_f64 *)t152; tk_f64 t154 = *(const tk_f64 *)tk_add_i64(t152, (tk_i64)8); vf64 t155 = local_0[t150];
+										vf64 t156 = local_1[t150]; vf64 t157 = (t153 * t155) - (t154 * t156); vf64 t158 = (t153 * t156) + (t154 * t155); vf64 t159 = local_0[t147]; vf64 t160 = local_1[t147];
+										if (TK_RARELY(t148)) TK_FAIL(7); if (TK_RARELY(t151)) TK_FAIL(8); local_0[t147] = (t159 + t157); local_1[t147] = (t160 + t158); local_0[t150] = (t159 - t157); local_1[t150] = (t160 - t158);
+										t146 = tk_add_i64(t144, (tk_i64)1);
 									}
-									if (!t166) break; t164 = t167;
+									if (!t145) break; t143 = t146;
 								}
-								t163 = tk_add_i64(t161, tk_mul_i64(t157, (tk_i64)2));
+								t142 = tk_add_i64(t140, tk_mul_i64(t136, (tk_i64)2));
 							}
-							if (!t162) break; t160 = t163;
+							if (!t141) break; t139 = t142;
 						}
-						t159 = tk_mul_i64(t157, (tk_i64)2);
+						t138 = tk_mul_i64(t136, (tk_i64)2);
 					}
-					if (!t158) break; t156 = t159;
+					if (!t137) break; t135 = t138;
 				}
-				tk_i64 t182 = (tk_i64)0;
+				tk_i64 t161 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t183 = t182; tk_bool t184 = t183 < t1; tk_i64 t185 = (tk_i64)0;
-					if (t184) {
-						vf64 t186 = local_0[t183]; vf64 t187 = local_1[t183]; tk_i64 t188 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(t183, t13)), tk_mul_i64(x, (tk_i64)16));
-						vf64 t189 = TK_LOAD_SPACED(f64, f64, t188, 2, 0, 1, m); vf64 t190 = TK_LOAD_SPACED(f64, f64, t188, 2, 1, 1, m); local_0[t183] = ((t186 * t189) - (t187 * t190));
-						local_1[t183] = ((t186 * t190) + (t187 * t189)); t185 = tk_add_i64(t183, (tk_i64)1);
+					tk_i64 t162 = t161; tk_bool t163 = t162 < t1; tk_i64 t164 = (tk_i64)0;
+					if (t163) {
+						vf64 t165 = local_0[t162]; vf64 t166 = local_1[t162]; tk_i64 t167 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(t162, t13)), tk_mul_i64(x, (tk_i64)16)); TK_TOUCH_NEXT(t167, (tk_i64)16, 16);
+						vf64 t168 = TK_LOAD_HALF(t167, (tk_i64)16, 1, 0, m); vf64 t169 = TK_LOAD_HALF(t167, (tk_i64)16, 1, 1, m); vf64 t170 = TK_PART(t168, t169, 1, 0); vf64 t171 = TK_PART(t168, t169, 1, 1);
+						local_0[t162] = ((t165 * t170) - (t166 * t171)); local_1[t162] = ((t165 * t171) + (t166 * t170)); t164 = tk_add_i64(t162, (tk_i64)1);
 					}
-					if (!t184) break; t182 = t185;
+					if (!t163) break; t161 = t164;
 				}
-				tk_i64 t191 = (tk_i64)0;
+				tk_i64 t172 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t192 = t191; tk_bool t193 = t192 < t1; tk_i64 t194 = (tk_i64)0;
-					if (t193) {
-						tk_u64 t195 = (tk_u64)t192;
-						tk_u64 t196 = (tk_u64)(tk_shl_u64((tk_u64)(t195 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t195, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-						tk_u64 t197 = (tk_u64)(tk_shl_u64((tk_u64)(t196 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t196, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-						tk_u64 t198 = (tk_u64)(tk_shl_u64((tk_u64)(t197 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t197, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-						tk_u64 t199 = (tk_u64)(tk_shl_u64((tk_u64)(t198 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t198, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-						tk_u64 t200 = (tk_u64)(tk_shl_u64((tk_u64)(t199 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t199, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu)); if (TK_RARELY(t8)) TK_FAIL(2);
-						tk_u64 t201 = tk_shr_u64((tk_u64)(tk_shl_u64(t200, (tk_u64)0x20u) | tk_shr_u64(t200, (tk_u64)0x20u)), t9); tk_i64 t202 = (tk_i64)t201;
-						if ((t192 < t202)) {
-							if (TK_RARELY((t201 >= t2))) TK_FAIL(3); vf64 t203 = local_0[t202]; vf64 t204 = local_1[t202]; vf64 t205 = local_0[t192]; vf64 t206 = local_1[t192]; local_0[t192] = t203; local_1[t192] = t204;
-							local_0[t202] = t205; local_1[t202] = t206;
+					tk_i64 t173 = t172; tk_bool t174 = t173 < t8; tk_i64 t175 = (tk_i64)0;
+					if (t174) {
+						tk_i64 t176 = *(const tk_i64 *)tk_add_i64(t9, tk_mul_i64(t173, (tk_i64)8));
+						if ((t173 < t176)) {
+							if (TK_RARELY(((tk_u64)t173 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t176 >= t2))) TK_FAIL(3); vf64 t177 = local_0[t176]; vf64 t178 = local_1[t176]; vf64 t179 = local_0[t173];
+							vf64 t180 = local_1[t173]; local_0[t173] = t177; local_1[t173] = t178; local_0[t176] = t179; local_1[t176] = t180;
 						}
-						t194 = tk_add_i64(t192, (tk_i64)1);
+						t175 = tk_add_i64(t173, (tk_i64)1);
 					}
-					if (!t193) break; t191 = t194;
+					if (!t174) break; t172 = t175;
 				}
-				tk_i64 t207 = (tk_i64)1;
+				tk_i64 t181 = (tk_i64)1;
+				for (;;) {
+					tk_i64 t182 = t181; tk_bool t183 = t182 < t1; tk_i64 t184 = (tk_i64)0;
+					if (t183) {
+						tk_i64 t185 = (tk_i64)0;
+						for (;;) {
+							tk_i64 t186 = t185; tk_bool t187 = t186 < t1; tk_i64 t188 = (tk_i64)0;
+							if (t187) {
+								tk_i64 t189 = (tk_i64)0;
+								for (;;) {
+									tk_i64 t190 = t189; tk_bool t191 = t190 < t182; tk_i64 t192 = (tk_i64)0;
+									if (t191) {
+										tk_i64 t193 = tk_add_i64(t186, t190); tk_bool t194 = (tk_u64)t193 >= t2; if (TK_RARELY(t194)) TK_FAIL(4); tk_i64 t195 = tk_add_i64(t182, t190);
+										if (TK_RARELY(((tk_u64)t195 >= t14))) TK_FAIL(5); tk_i64 t196 = tk_add_i64(tk_add_i64(t186, t182), t190); tk_bool t197 = (tk_u64)t196 >= t2; if (TK_RARELY(t197)) TK_FAIL(6);
+										tk_i64 t198 = tk_add_i64(t15, tk_mul_i64(t195, (tk_i64)16)); tk_f64 t199 = *(const tk_f64 *)t198; tk_f64 t200 = *(const tk_f64 *)tk_add_i64(t198, (tk_i64)8); vf64 t201 = local_0[t196];
+										vf64 t202 = local_1[t196]; vf64 t203 = (t199 * t201) - (t200 * t202); vf64 t204 = (t199 * t202) + (t200 * t201); vf64 t205 = local_0[t193]; vf64 t206 = local_1[t193];
+										if (TK_RARELY(t194)) TK_FAIL(7); if (TK_RARELY(t197)) TK_FAIL(8); local_0[t193] = (t205 + t203); local_1[t193] = (t206 + t204); local_0[t196] = (t205 - t203); local_1[t196] = (t206 - t204);
+										t192 = tk_add_i64(t190, (tk_i64)1);
+									}
+									if (!t191) break; t189 = t192;
+								}
+								t188 = tk_add_i64(t186, tk_mul_i64(t182, (tk_i64)2));
+							}
+							if (!t187) break; t185 = t188;
+						}
+						t184 = tk_mul_i64(t182, (tk_i64)2);
+					}
+					if (!t183) break; t181 = t184;
+				}
+				tk_i64 t207 = (tk_i64)0;
 				for (;;) {
 					tk_i64 t208 = t207; tk_bool t209 = t208 < t1; tk_i64 t210 = (tk_i64)0;
 					if (t209) {
-						tk_i64 t211 = (tk_i64)0;
-						for (;;) {
-							tk_i64 t212 = t211; tk_bool t213 = t212 < t1; tk_i64 t214 = (tk_i64)0;
-							if (t213) {
-								tk_i64 t215 = (tk_i64)0;
-								for (;;) {
-									tk_i64 t216 = t215; tk_bool t217 = t216 < t208; tk_i64 t218 = (tk_i64)0;
-									if (t217) {
-										tk_i64 t219 = tk_add_i64(t212, t216); tk_bool t220 = (tk_u64)t219 >= t2; if (TK_RARELY(t220)) TK_FAIL(4); tk_i64 t221 = tk_add_i64(t208, t216);
-										if (TK_RARELY(((tk_u64)t221 >= t14))) TK_FAIL(5); tk_i64 t222 = tk_add_i64(tk_add_i64(t212, t208), t216); tk_bool t223 = (tk_u64)t222 >= t2; if (TK_RARELY(t223)) TK_FAIL(6);
-										tk_i64 t224 = tk_add_i64(t15, tk_mul_i64(t221, (tk_i64)16)); tk_f64 t225 = *(const tk_f64 *)t224; tk_f64 t226 = *(const tk_f64 *)tk_add_i64(t224, (tk_i64)8); vf64 t227 = local_0[t222];
-										vf64 t228 = local_1[t222]; vf64 t229 = (t225 * t227) - (t226 * t228); vf64 t230 = (t225 * t228) + (t226 * t227); vf64 t231 = local_0[t219]; vf64 t232 = local_1[t219];
-										if (TK_RARELY(t220)) TK_FAIL(7); if (TK_RARELY(t223)) TK_FAIL(8); local_0[t219] = (t231 + t229); local_1[t219] = (t232 + t230); local_0[t222] = (t231 - t229); local_1[t222] = (t232 - t230);
-										t218 = tk_add_i64(t216, (tk_i64)1);
-									}
-									if (!t217) break; t215 = t218;
-								}
-								t214 = tk_add_i64(t212, tk_mul_i64(t208, (tk_i64)2));
-							}
-							if (!t213) break; t211 = t214;
-						}
-						t210 = tk_mul_i64(t208, (tk_i64)2);
+						vf64 t211 = local_0[t208]; vf64 t212 = local_1[t208]; TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t6, tk_mul_i64(t208, t7)), tk_mul_i64(x, (tk_i64)16)), (tk_i64)16, 1, t211, t212, m);
+						t210 = tk_add_i64(t208, (tk_i64)1);
 					}
 					if (!t209) break; t207 = t210;
-				}
-				tk_i64 t233 = (tk_i64)0;
-				for (;;) {
-					tk_i64 t234 = t233; tk_bool t235 = t234 < t1; tk_i64 t236 = (tk_i64)0;
-					if (t235) {
-						vf64 t237 = local_0[t234]; vf64 t238 = local_1[t234]; tk_i64 t239 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t234, t6)), tk_mul_i64(x, (tk_i64)16)); TK_STORE_SPACED(f64, f64, t239, 2, 0, t237, m);
-						TK_STORE_SPACED(f64, f64, t239, 2, 1, t238, m); t236 = tk_add_i64(t234, (tk_i64)1);
-					}
-					if (!t235) break; t233 = t236;
 				}
 			}
 		}
@@ -312,122 +288,111 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_3(axis) views[3].len[axis]
 #define TK_AT_4(i0) TK_ELEM(4, 16, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 8, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
 typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_0); typedef union { tk_u64 whole[2]; } TK_NAME(elem_1); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_2);
-typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_4);
+typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_4); typedef tk_i64 TK_NAME(elem_5);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 *const local_0 = (tk_f64 *)views[5].data; tk_f64 *const local_1 = (tk_f64 *)views[6].data;
+	tk_f64 *const local_0 = (tk_f64 *)views[6].data; tk_f64 *const local_1 = (tk_f64 *)views[7].data;
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; } if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0; for (;;) { if (!(v0_i < TK_LEN_0(0))) { goto end_0; } local_0[v0_i] = 0x0p+00; local_1[v0_i] = 0x0p+00; v0_i = tk_add_i64(v0_i, (tk_i64)1); } end_0:; tk_i64 v1_i = (tk_i64)0;
+	tk_i64 v0_i = tk_max_i64(TK_LEN_0(0), (tk_i64)0); for (;;) { if (!(v0_i < TK_LEN_0(0))) { goto end_0; } local_0[v0_i] = 0x0p+00; local_1[v0_i] = 0x0p+00; v0_i = tk_add_i64(v0_i, (tk_i64)1); } end_0:;
+	tk_i64 v1_i = (tk_i64)0;
 	for (;;) { if (!(v1_i < TK_LEN_0(0))) { goto end_1; } local_0[v1_i] = TK_AT_0(v1_i, i0).as_f64[0]; local_1[v1_i] = TK_AT_0(v1_i, i0).as_f64[1]; v1_i = tk_add_i64(v1_i, (tk_i64)1); } end_1:;
-	tk_u64 v2_x = (tk_u64)TK_LEN_0(0); tk_i64 v3 = (tk_i64)tk_leadingzeros_u64(v2_x); tk_i64 v4_i = (tk_i64)0;
+	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
-		if (!(v4_i < TK_LEN_0(0))) { goto end_2; } tk_u64 v5_x = (tk_u64)v4_i;
-		tk_u64 v6 = (tk_u64)(tk_shl_u64((tk_u64)(v5_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v5_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v7 = (tk_u64)(tk_shl_u64((tk_u64)(v6 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v6, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v8 = (tk_u64)(tk_shl_u64((tk_u64)(v7 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v7, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v9 = (tk_u64)(tk_shl_u64((tk_u64)(v8 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v8, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v10 = (tk_u64)(tk_shl_u64((tk_u64)(v9 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v9, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v11 = (tk_u64)(tk_shl_u64(v10, (tk_u64)0x20u) | tk_shr_u64(v10, (tk_u64)0x20u)); if (!(tk_add_i64(v3, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v12_j = (tk_i64)tk_shr_u64(v11, (tk_u64)tk_add_i64(v3, (tk_i64)1));
-		if (v4_i < v12_j) {
-			if ((tk_u64)v12_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v13 = local_0[v12_j]; tk_f64 v14 = local_1[v12_j]; tk_f64 v15 = local_0[v4_i]; tk_f64 v16 = local_1[v4_i];
-			local_0[v4_i] = v13; local_1[v4_i] = v14; local_0[v12_j] = v15; local_1[v12_j] = v16;
+		if (!(v2_i < TK_LEN_5(0))) { goto end_2; } tk_i64 v3 = TK_AT_5(v2_i);
+		if (v2_i < v3) {
+			if ((tk_u64)v2_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; } if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v4 = local_0[v3]; tk_f64 v5 = local_1[v3];
+			tk_f64 v6 = local_0[v2_i]; tk_f64 v7 = local_1[v2_i]; local_0[v2_i] = v4; local_1[v2_i] = v5; local_0[v3] = v6; local_1[v3] = v7;
 		}
-		v4_i = tk_add_i64(v4_i, (tk_i64)1);
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v17_half = (tk_i64)1;
+	tk_i64 v8_half = (tk_i64)1;
 	for (;;) {
-		if (!(v17_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v18_start = (tk_i64)0;
+		if (!(v8_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v9_start = (tk_i64)0;
 		for (;;) {
-			if (!(v18_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v19 = v17_half; tk_i64 v20_i = (tk_i64)0;
-			if (!TK_RARELY(!(v20_i >= 0 && (tk_u64)tk_add_i64(v18_start, v20_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v18_start, tk_add_i64(v19, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v17_half, v20_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(v17_half, tk_add_i64(v19, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v18_start, v17_half), tk_add_i64(v19, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
-				TK_UNROLL_SOME for (; v20_i < v19; v20_i++) {
-					tk_i64 v21 = tk_add_i64(v18_start, v20_i); tk_i64 v22 = tk_add_i64(v17_half, v20_i); tk_i64 v23 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i); tk_f64 v24 = TK_AT_3(v22).as_f64[0];
-					tk_f64 v25 = TK_AT_3(v22).as_f64[1]; tk_f64 v26 = local_0[v23]; tk_f64 v27 = local_1[v23]; tk_f64 v28 = (tk_mul_f64(v24, v26) - tk_mul_f64(v25, v27));
-					tk_f64 v29 = (tk_mul_f64(v24, v27) + tk_mul_f64(v25, v26)); tk_f64 v30 = local_0[v21]; tk_f64 v31 = local_1[v21]; tk_i64 v32 = tk_add_i64(v18_start, v20_i);
-					tk_i64 v33 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i); tk_f64 v34 = (v30 + v28); tk_f64 v35 = (v31 + v29); tk_f64 v36 = (v30 - v28); tk_f64 v37 = (v31 - v29); local_0[v32] = v34;
-					local_1[v32] = v35; local_0[v33] = v36; local_1[v33] = v37;
+			if (!(v9_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v10 = v8_half; tk_i64 v11_i = (tk_i64)0;
+			if (!TK_RARELY(!(v11_i >= 0 && (tk_u64)tk_add_i64(v9_start, v11_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v9_start, tk_add_i64(v10, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v8_half, v11_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(v8_half, tk_add_i64(v10, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v9_start, v8_half), tk_add_i64(v10, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
+				TK_UNROLL_SOME for (; v11_i < v10; v11_i++) {
+					tk_i64 v12 = tk_add_i64(v9_start, v11_i); tk_i64 v13 = tk_add_i64(v8_half, v11_i); tk_i64 v14 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i); tk_f64 v15 = TK_AT_3(v13).as_f64[0];
+					tk_f64 v16 = TK_AT_3(v13).as_f64[1]; tk_f64 v17 = local_0[v14]; tk_f64 v18 = local_1[v14]; tk_f64 v19 = (tk_mul_f64(v15, v17) - tk_mul_f64(v16, v18));
+					tk_f64 v20 = (tk_mul_f64(v15, v18) + tk_mul_f64(v16, v17)); tk_f64 v21 = local_0[v12]; tk_f64 v22 = local_1[v12]; tk_i64 v23 = tk_add_i64(v9_start, v11_i);
+					tk_i64 v24 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i); tk_f64 v25 = (v21 + v19); tk_f64 v26 = (v22 + v20); tk_f64 v27 = (v21 - v19); tk_f64 v28 = (v22 - v20); local_0[v23] = v25;
+					local_1[v23] = v26; local_0[v24] = v27; local_1[v24] = v28;
 				}
 				goto end_5;
 			}
 			for (;;) {
-				if (!(v20_i < v19)) { goto end_5; } tk_i64 v21 = tk_add_i64(v18_start, v20_i); if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v22 = tk_add_i64(v17_half, v20_i);
-				if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; } tk_i64 v23 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i); if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v24 = TK_AT_3(v22).as_f64[0]; tk_f64 v25 = TK_AT_3(v22).as_f64[1]; tk_f64 v26 = local_0[v23]; tk_f64 v27 = local_1[v23]; tk_f64 v28 = (tk_mul_f64(v24, v26) - tk_mul_f64(v25, v27));
-				tk_f64 v29 = (tk_mul_f64(v24, v27) + tk_mul_f64(v25, v26)); tk_f64 v30 = local_0[v21]; tk_f64 v31 = local_1[v21]; tk_i64 v32 = tk_add_i64(v18_start, v20_i);
-				if ((tk_u64)v32 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v33 = tk_add_i64(tk_add_i64(v18_start, v17_half), v20_i); if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v34 = (v30 + v28); tk_f64 v35 = (v31 + v29); tk_f64 v36 = (v30 - v28); tk_f64 v37 = (v31 - v29); local_0[v32] = v34; local_1[v32] = v35; local_0[v33] = v36; local_1[v33] = v37;
-				v20_i = tk_add_i64(v20_i, (tk_i64)1);
+				if (!(v11_i < v10)) { goto end_5; } tk_i64 v12 = tk_add_i64(v9_start, v11_i); if ((tk_u64)v12 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v13 = tk_add_i64(v8_half, v11_i);
+				if ((tk_u64)v13 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; } tk_i64 v14 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i); if ((tk_u64)v14 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v15 = TK_AT_3(v13).as_f64[0]; tk_f64 v16 = TK_AT_3(v13).as_f64[1]; tk_f64 v17 = local_0[v14]; tk_f64 v18 = local_1[v14]; tk_f64 v19 = (tk_mul_f64(v15, v17) - tk_mul_f64(v16, v18));
+				tk_f64 v20 = (tk_mul_f64(v15, v18) + tk_mul_f64(v16, v17)); tk_f64 v21 = local_0[v12]; tk_f64 v22 = local_1[v12]; tk_i64 v23 = tk_add_i64(v9_start, v11_i);
+				if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v24 = tk_add_i64(tk_add_i64(v9_start, v8_half), v11_i); if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v25 = (v21 + v19); tk_f64 v26 = (v22 + v20); tk_f64 v27 = (v21 - v19); tk_f64 v28 = (v22 - v20); local_0[v23] = v25; local_1[v23] = v26; local_0[v24] = v27; local_1[v24] = v28;
+				v11_i = tk_add_i64(v11_i, (tk_i64)1);
 			} end_5:;
-			v18_start = tk_add_i64(v18_start, tk_mul_i64(v17_half, (tk_i64)2));
+			v9_start = tk_add_i64(v9_start, tk_mul_i64(v8_half, (tk_i64)2));
 		} end_4:;
-		v17_half = tk_mul_i64(v17_half, (tk_i64)2);
+		v8_half = tk_mul_i64(v8_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v38_i = (tk_i64)0;
+	tk_i64 v29_i = (tk_i64)0;
 	for (;;) {
-		if (!(v38_i < TK_LEN_0(0))) { goto end_6; } tk_f64 v39 = local_0[v38_i]; tk_f64 v40 = local_1[v38_i]; tk_f64 v41 = TK_AT_2(v38_i, i0).as_f64[0]; tk_f64 v42 = TK_AT_2(v38_i, i0).as_f64[1];
-		tk_f64 v43 = (tk_mul_f64(v39, v41) - tk_mul_f64(v40, v42)); tk_f64 v44 = (tk_mul_f64(v39, v42) + tk_mul_f64(v40, v41)); local_0[v38_i] = v43; local_1[v38_i] = v44;
-		v38_i = tk_add_i64(v38_i, (tk_i64)1);
+		if (!(v29_i < TK_LEN_0(0))) { goto end_6; } tk_f64 v30 = local_0[v29_i]; tk_f64 v31 = local_1[v29_i]; tk_f64 v32 = TK_AT_2(v29_i, i0).as_f64[0]; tk_f64 v33 = TK_AT_2(v29_i, i0).as_f64[1];
+		tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33)); tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32)); local_0[v29_i] = v34; local_1[v29_i] = v35;
+		v29_i = tk_add_i64(v29_i, (tk_i64)1);
 	} end_6:;
-	tk_i64 v45_i = (tk_i64)0;
+	tk_i64 v36_i = (tk_i64)0;
 	for (;;) {
-		if (!(v45_i < TK_LEN_0(0))) { goto end_7; } tk_u64 v46_x = (tk_u64)v45_i;
-		tk_u64 v47 = (tk_u64)(tk_shl_u64((tk_u64)(v46_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v46_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v48 = (tk_u64)(tk_shl_u64((tk_u64)(v47 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v47, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v49 = (tk_u64)(tk_shl_u64((tk_u64)(v48 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v48, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v50 = (tk_u64)(tk_shl_u64((tk_u64)(v49 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v49, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v51 = (tk_u64)(tk_shl_u64((tk_u64)(v50 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v50, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v52 = (tk_u64)(tk_shl_u64(v51, (tk_u64)0x20u) | tk_shr_u64(v51, (tk_u64)0x20u)); if (!(tk_add_i64(v3, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v53_j = (tk_i64)tk_shr_u64(v52, (tk_u64)tk_add_i64(v3, (tk_i64)1));
-		if (v45_i < v53_j) {
-			if ((tk_u64)v53_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v54 = local_0[v53_j]; tk_f64 v55 = local_1[v53_j]; tk_f64 v56 = local_0[v45_i]; tk_f64 v57 = local_1[v45_i];
-			local_0[v45_i] = v54; local_1[v45_i] = v55; local_0[v53_j] = v56; local_1[v53_j] = v57;
+		if (!(v36_i < TK_LEN_5(0))) { goto end_7; } tk_i64 v37 = TK_AT_5(v36_i);
+		if (v36_i < v37) {
+			if ((tk_u64)v36_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; } if ((tk_u64)v37 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v38 = local_0[v37]; tk_f64 v39 = local_1[v37];
+			tk_f64 v40 = local_0[v36_i]; tk_f64 v41 = local_1[v36_i]; local_0[v36_i] = v38; local_1[v36_i] = v39; local_0[v37] = v40; local_1[v37] = v41;
 		}
-		v45_i = tk_add_i64(v45_i, (tk_i64)1);
+		v36_i = tk_add_i64(v36_i, (tk_i64)1);
 	} end_7:;
-	tk_i64 v58_half = (tk_i64)1;
+	tk_i64 v42_half = (tk_i64)1;
 	for (;;) {
-		if (!(v58_half < TK_LEN_0(0))) { goto end_8; } tk_i64 v59_start = (tk_i64)0;
+		if (!(v42_half < TK_LEN_0(0))) { goto end_8; } tk_i64 v43_start = (tk_i64)0;
 		for (;;) {
-			if (!(v59_start < TK_LEN_0(0))) { goto end_9; } tk_i64 v60 = v58_half; tk_i64 v61_i = (tk_i64)0;
-			if (!TK_RARELY(!(v61_i >= 0 && (tk_u64)tk_add_i64(v59_start, v61_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v59_start, tk_add_i64(v60, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v58_half, v61_i) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(v58_half, tk_add_i64(v60, (tk_i64)-1)) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v59_start, v58_half), tk_add_i64(v60, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
-				TK_UNROLL_SOME for (; v61_i < v60; v61_i++) {
-					tk_i64 v62 = tk_add_i64(v59_start, v61_i); tk_i64 v63 = tk_add_i64(v58_half, v61_i); tk_i64 v64 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i); tk_f64 v65 = TK_AT_4(v63).as_f64[0];
-					tk_f64 v66 = TK_AT_4(v63).as_f64[1]; tk_f64 v67 = local_0[v64]; tk_f64 v68 = local_1[v64]; tk_f64 v69 = (tk_mul_f64(v65, v67) - tk_mul_f64(v66, v68));
-					tk_f64 v70 = (tk_mul_f64(v65, v68) + tk_mul_f64(v66, v67)); tk_f64 v71 = local_0[v62]; tk_f64 v72 = local_1[v62]; tk_i64 v73 = tk_add_i64(v59_start, v61_i);
-					tk_i64 v74 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i); tk_f64 v75 = (v71 + v69); tk_f64 v76 = (v72 + v70); tk_f64 v77 = (v71 - v69); tk_f64 v78 = (v72 - v70); local_0[v73] = v75;
-					local_1[v73] = v76; local_0[v74] = v77; local_1[v74] = v78;
+			if (!(v43_start < TK_LEN_0(0))) { goto end_9; } tk_i64 v44 = v42_half; tk_i64 v45_i = (tk_i64)0;
+			if (!TK_RARELY(!(v45_i >= 0 && (tk_u64)tk_add_i64(v43_start, v45_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v43_start, tk_add_i64(v44, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v42_half, v45_i) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(v42_half, tk_add_i64(v44, (tk_i64)-1)) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v43_start, v42_half), tk_add_i64(v44, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
+				TK_UNROLL_SOME for (; v45_i < v44; v45_i++) {
+					tk_i64 v46 = tk_add_i64(v43_start, v45_i); tk_i64 v47 = tk_add_i64(v42_half, v45_i); tk_i64 v48 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i); tk_f64 v49 = TK_AT_4(v47).as_f64[0];
+					tk_f64 v50 = TK_AT_4(v47).as_f64[1]; tk_f64 v51 = local_0[v48]; tk_f64 v52 = local_1[v48]; tk_f64 v53 = (tk_mul_f64(v49, v51) - tk_mul_f64(v50, v52));
+					tk_f64 v54 = (tk_mul_f64(v49, v52) + tk_mul_f64(v50, v51)); tk_f64 v55 = local_0[v46]; tk_f64 v56 = local_1[v46]; tk_i64 v57 = tk_add_i64(v43_start, v45_i);
+					tk_i64 v58 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i); tk_f64 v59 = (v55 + v53); tk_f64 v60 = (v56 + v54); tk_f64 v61 = (v55 - v53); tk_f64 v62 = (v56 - v54); local_0[v57] = v59;
+					local_1[v57] = v60; local_0[v58] = v61; local_1[v58] = v62;
 				}
 				goto end_10;
 			}
 			for (;;) {
-				if (!(v61_i < v60)) { goto end_10; } tk_i64 v62 = tk_add_i64(v59_start, v61_i); if ((tk_u64)v62 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v63 = tk_add_i64(v58_half, v61_i);
-				if ((tk_u64)v63 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; } tk_i64 v64 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i); if ((tk_u64)v64 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v65 = TK_AT_4(v63).as_f64[0]; tk_f64 v66 = TK_AT_4(v63).as_f64[1]; tk_f64 v67 = local_0[v64]; tk_f64 v68 = local_1[v64]; tk_f64 v69 = (tk_mul_f64(v65, v67) - tk_mul_f64(v66, v68));
-				tk_f64 v70 = (tk_mul_f64(v65, v68) + tk_mul_f64(v66, v67)); tk_f64 v71 = local_0[v62]; tk_f64 v72 = local_1[v62]; tk_i64 v73 = tk_add_i64(v59_start, v61_i);
-				if ((tk_u64)v73 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v74 = tk_add_i64(tk_add_i64(v59_start, v58_half), v61_i); if ((tk_u64)v74 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v75 = (v71 + v69); tk_f64 v76 = (v72 + v70); tk_f64 v77 = (v71 - v69); tk_f64 v78 = (v72 - v70); local_0[v73] = v75; local_1[v73] = v76; local_0[v74] = v77; local_1[v74] = v78;
-				v61_i = tk_add_i64(v61_i, (tk_i64)1);
+				if (!(v45_i < v44)) { goto end_10; } tk_i64 v46 = tk_add_i64(v43_start, v45_i); if ((tk_u64)v46 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v47 = tk_add_i64(v42_half, v45_i);
+				if ((tk_u64)v47 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; } tk_i64 v48 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i); if ((tk_u64)v48 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v49 = TK_AT_4(v47).as_f64[0]; tk_f64 v50 = TK_AT_4(v47).as_f64[1]; tk_f64 v51 = local_0[v48]; tk_f64 v52 = local_1[v48]; tk_f64 v53 = (tk_mul_f64(v49, v51) - tk_mul_f64(v50, v52));
+				tk_f64 v54 = (tk_mul_f64(v49, v52) + tk_mul_f64(v50, v51)); tk_f64 v55 = local_0[v46]; tk_f64 v56 = local_1[v46]; tk_i64 v57 = tk_add_i64(v43_start, v45_i);
+				if ((tk_u64)v57 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v58 = tk_add_i64(tk_add_i64(v43_start, v42_half), v45_i); if ((tk_u64)v58 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v59 = (v55 + v53); tk_f64 v60 = (v56 + v54); tk_f64 v61 = (v55 - v53); tk_f64 v62 = (v56 - v54); local_0[v57] = v59; local_1[v57] = v60; local_0[v58] = v61; local_1[v58] = v62;
+				v45_i = tk_add_i64(v45_i, (tk_i64)1);
 			} end_10:;
-			v59_start = tk_add_i64(v59_start, tk_mul_i64(v58_half, (tk_i64)2));
+			v43_start = tk_add_i64(v43_start, tk_mul_i64(v42_half, (tk_i64)2));
 		} end_9:;
-		v58_half = tk_mul_i64(v58_half, (tk_i64)2);
+		v42_half = tk_mul_i64(v42_half, (tk_i64)2);
 	} end_8:;
-	tk_i64 v79_i = (tk_i64)0;
+	tk_i64 v63_i = (tk_i64)0;
 	for (;;) {
-		if (!(v79_i < TK_LEN_0(0))) { goto end_11; } tk_f64 v80 = local_0[v79_i]; tk_f64 v81 = local_1[v79_i]; TK_AT_0(v79_i, i0).as_f64[0] = v80; TK_AT_0(v79_i, i0).as_f64[1] = v81;
-		v79_i = tk_add_i64(v79_i, (tk_i64)1);
+		if (!(v63_i < TK_LEN_0(0))) { goto end_11; } tk_f64 v64 = local_0[v63_i]; tk_f64 v65 = local_1[v63_i]; TK_AT_0(v63_i, i0).as_f64[0] = v64; TK_AT_0(v63_i, i0).as_f64[1] = v65;
+		v63_i = tk_add_i64(v63_i, (tk_i64)1);
 	} end_11:;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[7]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16);
+	TK_ENTER; tk_view views[8]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16); TK_COPY_VIEW(5, 8);
 	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
-	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(12); views[5].data = room_0;
-	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(12); views[6].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(13); views[6].data = room_0;
+	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(13); views[7].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_c715cc7004770b00)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_37cee6b44d3ba565)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part0001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c715cc7004770b00_16[2], *const troika_c715cc7004770b00_32[2], *const troika_c715cc7004770b00_64[2];
+extern void *const troika_37cee6b44d3ba565_16[2], *const troika_37cee6b44d3ba565_32[2], *const troika_37cee6b44d3ba565_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_c715cc7004770b00_16[:], AVX2: C.troika_c715cc7004770b00_32[:], AVX512: C.troika_c715cc7004770b00_64[:]}
+	tables := abi.LoopTables{Base: C.troika_37cee6b44d3ba565_16[:], AVX2: C.troika_37cee6b44d3ba565_32[:], AVX512: C.troika_37cee6b44d3ba565_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

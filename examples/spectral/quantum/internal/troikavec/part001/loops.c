@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_7eae88873af12592_32[2] = {0}, *const troika_7eae88873af12592_64[2] = {0};
+void *const troika_cb034563d2f38688_32[2] = {0}, *const troika_cb034563d2f38688_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -86,8 +86,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf64 t92 = (vf64)((vu64)t91 ^ ((t78 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 					vf64 t93 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t75 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), t85, t90);
 					vu64 t94 = ((vu64)t93 ^ ((t75 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t33 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)); vf64 t95 = (vf64)t94;
-					tk_i64 t96 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)); TK_STORE_SPACED(f64, f64, t96, 2, 0, ((t32 * t92) - (0x0p+00 * t95)), m);
-					TK_STORE_SPACED(f64, f64, t96, 2, 1, ((t32 * t95) + (0x0p+00 * t92)), m);
+					TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)), (tk_i64)16, 1, ((t32 * t92) - (0x0p+00 * t95)), ((t32 * t95) + (0x0p+00 * t92)), m);
 				}
 			}
 		} while (x < hi);
@@ -437,112 +436,110 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vu64 t576 = ((vu64)t572 ^ ((t520 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t119 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u));
 						vu64 t577 = ((vu64)t573 ^ ((t521 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t120 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u));
 						vu64 t578 = ((vu64)t574 ^ ((t522 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t121 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)); vf64 t579 = (vf64)t575;
-						vf64 t580 = (vf64)t576; vf64 t581 = (vf64)t577; vf64 t582 = (vf64)t578; tk_i64 t583 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)); tk_i64 t584 = tk_add_i64(t9, tk_mul_i64(t10, (tk_i64)16));
-						tk_i64 t585 = tk_add_i64(t9, tk_mul_i64(t11, (tk_i64)16)); tk_i64 t586 = tk_add_i64(t9, tk_mul_i64(t12, (tk_i64)16));
-						TK_STORE_SPACED(f64, f64, t583, 2, 0, ((t114 * t367) - (0x0p+00 * t579)), TK_ALL); TK_STORE_SPACED(f64, f64, t584, 2, 0, ((t115 * t368) - (0x0p+00 * t580)), TK_ALL);
-						TK_STORE_SPACED(f64, f64, t585, 2, 0, ((t116 * t369) - (0x0p+00 * t581)), TK_ALL); TK_STORE_SPACED(f64, f64, t586, 2, 0, ((t117 * t370) - (0x0p+00 * t582)), TK_ALL);
-						TK_STORE_SPACED(f64, f64, t583, 2, 1, ((t114 * t579) + (0x0p+00 * t367)), TK_ALL); TK_STORE_SPACED(f64, f64, t584, 2, 1, ((t115 * t580) + (0x0p+00 * t368)), TK_ALL);
-						TK_STORE_SPACED(f64, f64, t585, 2, 1, ((t116 * t581) + (0x0p+00 * t369)), TK_ALL); TK_STORE_SPACED(f64, f64, t586, 2, 1, ((t117 * t582) + (0x0p+00 * t370)), TK_ALL);
+						vf64 t580 = (vf64)t576; vf64 t581 = (vf64)t577; vf64 t582 = (vf64)t578;
+						TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)), (tk_i64)16, 1, ((t114 * t367) - (0x0p+00 * t579)), ((t114 * t579) + (0x0p+00 * t367)), TK_ALL);
+						TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(t10, (tk_i64)16)), (tk_i64)16, 1, ((t115 * t368) - (0x0p+00 * t580)), ((t115 * t580) + (0x0p+00 * t368)), TK_ALL);
+						TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(t11, (tk_i64)16)), (tk_i64)16, 1, ((t116 * t369) - (0x0p+00 * t581)), ((t116 * t581) + (0x0p+00 * t369)), TK_ALL);
+						TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(t12, (tk_i64)16)), (tk_i64)16, 1, ((t117 * t370) - (0x0p+00 * t582)), ((t117 * t582) + (0x0p+00 * t370)), TK_ALL);
 					} while ((x += TK_N * 4) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part);
-					vf64 t587 = 0x1.4p+04 * ((TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1) - 0x1p-01); vf64 t588 = t587 - 0x1.8p+01; vf64 t589 = (-((t588 * t588) + t7)) / 0x1p+01;
-					vf64 t590 = TK_FMA(f64, t589, TK_SPLAT(f64, 0x1.71547652b82fep+00), TK_SPLAT(f64, 0x1.8p+52)); vf64 t591 = t590 - 0x1.8p+52;
-					vf64 t592 = TK_FMA(f64, t591, TK_SPLAT(f64, (-0x1.62e42fefa39efp-01)), t589); vf64 t593 = t591 * (-0x1.abc9e3b39803fp-56); vf64 t594 = 0x1p+00 + t592; vf64 t595 = t592 + t593;
-					vf64 t596 = t595 * t595; vf64 t597 = TK_FMA(f64, TK_SPLAT(f64, 0x1.1f8dc08b48724p-29), t596, TK_SPLAT(f64, 0x1.27e4cb0c808f7p-22));
-					vf64 t598 = TK_FMA(f64, TK_SPLAT(f64, 0x1.af5f4ba4fe031p-26), t596, TK_SPLAT(f64, 0x1.71ddf7ff256fp-19));
-					vf64 t599 = TK_FMA(f64, TK_FMA(f64, t597, t596, TK_SPLAT(f64, 0x1.a01a01add8e4bp-16)), t596, TK_SPLAT(f64, 0x1.6c16c16c14f5fp-10));
-					vf64 t600 = TK_FMA(f64, TK_FMA(f64, t598, t596, TK_SPLAT(f64, 0x1.a01a01b008dc6p-13)), t596, TK_SPLAT(f64, 0x1.111111110f64cp-07));
-					vf64 t601 = TK_FMA(f64, TK_FMA(f64, TK_FMA(f64, t599, t595, t600), t595, TK_SPLAT(f64, 0x1.5555555555558p-05)), t595, TK_SPLAT(f64, 0x1.5555555555559p-03));
-					vf64 t602 = ((0x1p+00 - t594) + t592) + TK_FMA(f64, t596, TK_FMA(f64, t601, t595, TK_SPLAT(f64, 0x1p-01)), t593); vu64 t603 = (vu64)(t594 + t602);
-					vmask t604 = TK_COMPARE(f64, lt, TK_ABS(f64, t589), TK_SPLAT(f64, 0x1.62p+09)); vmask t605 = TK_AND_NOT(m, t604); vf64 t606 = TK_SPLAT(f64, 0x0p+00);
-					if (TK_ANY(t605)) {
-						vmask t607 = TK_COMPARE(f64, gt, t589, TK_SPLAT(f64, 0x1.63p+09)); vf64 t608 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(TK_AND_NOT(t605, t607))) {
-							vf64 t609 = TK_SELECT(f64, TK_COMPARE(f64, lt, t589, TK_SPLAT(f64, 0x0p+00)), ((vf64)(t603 + ((vu64)(t590 + 0x1p+06) << (tk_u64)0x34u)) * 0x1p-64), t589);
-							vf64 t610 = TK_SELECT(f64, TK_COMPARE(f64, lt, t589, TK_SPLAT(f64, (-0x1.75p+09))), TK_SPLAT(f64, 0x0p+00), t609);
-							vf64 t611 = TK_SELECT(f64, TK_COMPARE(f64, gt, t589, TK_SPLAT(f64, 0x0p+00)), ((vf64)(t603 + ((vu64)(t590 - 0x1p+06) << (tk_u64)0x34u)) * 0x1p+64), t610); t608 = t611;
+					vf64 t583 = 0x1.4p+04 * ((TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1) - 0x1p-01); vf64 t584 = t583 - 0x1.8p+01; vf64 t585 = (-((t584 * t584) + t7)) / 0x1p+01;
+					vf64 t586 = TK_FMA(f64, t585, TK_SPLAT(f64, 0x1.71547652b82fep+00), TK_SPLAT(f64, 0x1.8p+52)); vf64 t587 = t586 - 0x1.8p+52;
+					vf64 t588 = TK_FMA(f64, t587, TK_SPLAT(f64, (-0x1.62e42fefa39efp-01)), t585); vf64 t589 = t587 * (-0x1.abc9e3b39803fp-56); vf64 t590 = 0x1p+00 + t588; vf64 t591 = t588 + t589;
+					vf64 t592 = t591 * t591; vf64 t593 = TK_FMA(f64, TK_SPLAT(f64, 0x1.1f8dc08b48724p-29), t592, TK_SPLAT(f64, 0x1.27e4cb0c808f7p-22));
+					vf64 t594 = TK_FMA(f64, TK_SPLAT(f64, 0x1.af5f4ba4fe031p-26), t592, TK_SPLAT(f64, 0x1.71ddf7ff256fp-19));
+					vf64 t595 = TK_FMA(f64, TK_FMA(f64, t593, t592, TK_SPLAT(f64, 0x1.a01a01add8e4bp-16)), t592, TK_SPLAT(f64, 0x1.6c16c16c14f5fp-10));
+					vf64 t596 = TK_FMA(f64, TK_FMA(f64, t594, t592, TK_SPLAT(f64, 0x1.a01a01b008dc6p-13)), t592, TK_SPLAT(f64, 0x1.111111110f64cp-07));
+					vf64 t597 = TK_FMA(f64, TK_FMA(f64, TK_FMA(f64, t595, t591, t596), t591, TK_SPLAT(f64, 0x1.5555555555558p-05)), t591, TK_SPLAT(f64, 0x1.5555555555559p-03));
+					vf64 t598 = ((0x1p+00 - t590) + t588) + TK_FMA(f64, t592, TK_FMA(f64, t597, t591, TK_SPLAT(f64, 0x1p-01)), t589); vu64 t599 = (vu64)(t590 + t598);
+					vmask t600 = TK_COMPARE(f64, lt, TK_ABS(f64, t585), TK_SPLAT(f64, 0x1.62p+09)); vmask t601 = TK_AND_NOT(m, t600); vf64 t602 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(t601)) {
+						vmask t603 = TK_COMPARE(f64, gt, t585, TK_SPLAT(f64, 0x1.63p+09)); vf64 t604 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(TK_AND_NOT(t601, t603))) {
+							vf64 t605 = TK_SELECT(f64, TK_COMPARE(f64, lt, t585, TK_SPLAT(f64, 0x0p+00)), ((vf64)(t599 + ((vu64)(t586 + 0x1p+06) << (tk_u64)0x34u)) * 0x1p-64), t585);
+							vf64 t606 = TK_SELECT(f64, TK_COMPARE(f64, lt, t585, TK_SPLAT(f64, (-0x1.75p+09))), TK_SPLAT(f64, 0x0p+00), t605);
+							vf64 t607 = TK_SELECT(f64, TK_COMPARE(f64, gt, t585, TK_SPLAT(f64, 0x0p+00)), ((vf64)(t599 + ((vu64)(t586 - 0x1p+06) << (tk_u64)0x34u)) * 0x1p+64), t606); t604 = t607;
 						}
-						t606 = TK_SELECT(f64, t607, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), t608);
+						t602 = TK_SELECT(f64, t603, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), t604);
 					}
-					vf64 t612 = TK_SELECT(f64, t604, (vf64)(t603 + ((vu64)t590 << (tk_u64)0x34u)), t606) / 0x1.c5bf891b4ef6bp+00; vf64 t613 = (t8 - (0x0p+00 * t587)) - 0x0p+00; vf64 t614 = TK_ABS(f64, t613);
-					vf64 t615 = TK_FMA(f64, t614, TK_SPLAT(f64, 0x1.45f306dc9c883p-01), TK_SPLAT(f64, 0x1.8p+52)); vf64 t616 = t615 - 0x1.8p+52; vf64 t617 = t616 * (-0x1.1a62633145c07p-54);
-					vf64 t618 = TK_FMA(f64, t616, TK_SPLAT(f64, (-0x1.921fb54442d18p+00)), t614); vf64 t619 = t618 + t617; vu64 t620 = (vu64)t615;
-					vf64 t621 = TK_FMA(f64, t616, TK_SPLAT(f64, 0x1.f1976b7ed8fbcp-110), TK_FMA(f64, t616, TK_SPLAT(f64, (-0x1.1a62633145c07p-54)), (-t617))); vf64 t622 = ((t618 - t619) + t617) + t621;
-					vmask t623 = TK_COMPARE(f64, ge, t614, TK_SPLAT(f64, 0x1p+32)); tk_bool t624 = TK_ANY(TK_AND(m, t623)); vu64 t625 = TK_SPLAT(u64, (tk_u64)0x0u); vf64 t626 = TK_SPLAT(f64, 0x0p+00);
-					vf64 t627 = TK_SPLAT(f64, 0x0p+00);
-					if (t624) {
-						vu64 t628 = (vu64)t614; vu64 t629 = (t628 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-						vu64 t630 = (t628 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u); vu64 t631 = TK_MIN(u64, (t630 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
-						vu64 t632 = t630 % TK_SPLAT(u64, (tk_u64)0x40u); vu64 t633 = TK_LOOK_UP(u64, t2, 20, (t631 + TK_SPLAT(u64, (tk_u64)0x1u)));
-						vu64 t634 = TK_LOOK_UP(u64, t2, 20, (t631 + TK_SPLAT(u64, (tk_u64)0x2u))); vu64 t635 = TK_SPLAT(u64, (tk_u64)0x40u) - t632; vu64 t636 = TK_MIN(u64, t635, TK_SPLAT(u64, (tk_u64)0x3fu));
-						vmask t637 = TK_COMPARE(u64, le, t635, TK_SPLAT(u64, (tk_u64)0x3fu)); vu64 t638 = (TK_LOOK_UP(u64, t2, 20, t631) << t632) | TK_SELECT(u64, t637, (t633 >> t636), TK_SPLAT(u64, (tk_u64)0x0u));
-						vu64 t639 = (t633 << t632) | TK_SELECT(u64, t637, (t634 >> t636), TK_SPLAT(u64, (tk_u64)0x0u));
-						vu64 t640 = TK_SELECT(u64, t637, (TK_LOOK_UP(u64, t2, 20, (t631 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t636), TK_SPLAT(u64, (tk_u64)0x0u)); vu64 t641 = (t634 << t632) | t640;
-						vu64 t642 = t629 >> (tk_u64)0x20u; vu64 t643 = TK_MUL_LOW(t642, t641) + (TK_MUL_LOW(t629, t641) >> (tk_u64)0x20u); vu64 t644 = t641 >> (tk_u64)0x20u;
-						vu64 t645 = (TK_MUL_LOW(t642, t644) + (t643 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t629, t644) + (t643 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
-						vu64 t646 = TK_MUL_LOW(t642, t639) + (TK_MUL_LOW(t629, t639) >> (tk_u64)0x20u); vu64 t647 = t639 >> (tk_u64)0x20u;
-						vu64 t648 = (TK_MUL_LOW(t642, t647) + (t646 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t629, t647) + (t646 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t649 = t629 * t639;
-						vu64 t650 = t649 + t645; vu64 t651 = ((t649 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t645 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
-						vu64 t652 = (t629 * t638) + ((((t649 >> (tk_u64)0x1u) + (t645 >> (tk_u64)0x1u)) + t651) >> (tk_u64)0x3fu); vu64 t653 = t648 + t652;
-						vf64 t654 = TK_SIGNED_TO_F64(TK_SIGNED(i64, (t653 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
-						vf64 t655 = TK_SIGNED_TO_F64((((t653 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t650 >> (tk_u64)0x2au))); vf64 t656 = t655 * 0x1p-84; vf64 t657 = t654 + t656;
-						vf64 t658 = TK_FMA(f64, TK_SIGNED_TO_F64((t650 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t654 - t657) + t656)); vf64 t659 = t657 * 0x1.921fb54442d18p+00;
-						vf64 t660 = TK_FMA(f64, t657, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t657, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t659)));
-						vf64 t661 = TK_SELECT(f64, TK_COMPARE(f64, gt, t614, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t659);
-						t625 = ((t653 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu); t626 = t661; t627 = TK_FMA(f64, t658, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t660);
+					vf64 t608 = TK_SELECT(f64, t600, (vf64)(t599 + ((vu64)t586 << (tk_u64)0x34u)), t602) / 0x1.c5bf891b4ef6bp+00; vf64 t609 = (t8 - (0x0p+00 * t583)) - 0x0p+00; vf64 t610 = TK_ABS(f64, t609);
+					vf64 t611 = TK_FMA(f64, t610, TK_SPLAT(f64, 0x1.45f306dc9c883p-01), TK_SPLAT(f64, 0x1.8p+52)); vf64 t612 = t611 - 0x1.8p+52; vf64 t613 = t612 * (-0x1.1a62633145c07p-54);
+					vf64 t614 = TK_FMA(f64, t612, TK_SPLAT(f64, (-0x1.921fb54442d18p+00)), t610); vf64 t615 = t614 + t613; vu64 t616 = (vu64)t611;
+					vf64 t617 = TK_FMA(f64, t612, TK_SPLAT(f64, 0x1.f1976b7ed8fbcp-110), TK_FMA(f64, t612, TK_SPLAT(f64, (-0x1.1a62633145c07p-54)), (-t613))); vf64 t618 = ((t614 - t615) + t613) + t617;
+					vmask t619 = TK_COMPARE(f64, ge, t610, TK_SPLAT(f64, 0x1p+32)); tk_bool t620 = TK_ANY(TK_AND(m, t619)); vu64 t621 = TK_SPLAT(u64, (tk_u64)0x0u); vf64 t622 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t623 = TK_SPLAT(f64, 0x0p+00);
+					if (t620) {
+						vu64 t624 = (vu64)t610; vu64 t625 = (t624 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
+						vu64 t626 = (t624 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u); vu64 t627 = TK_MIN(u64, (t626 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
+						vu64 t628 = t626 % TK_SPLAT(u64, (tk_u64)0x40u); vu64 t629 = TK_LOOK_UP(u64, t2, 20, (t627 + TK_SPLAT(u64, (tk_u64)0x1u)));
+						vu64 t630 = TK_LOOK_UP(u64, t2, 20, (t627 + TK_SPLAT(u64, (tk_u64)0x2u))); vu64 t631 = TK_SPLAT(u64, (tk_u64)0x40u) - t628; vu64 t632 = TK_MIN(u64, t631, TK_SPLAT(u64, (tk_u64)0x3fu));
+						vmask t633 = TK_COMPARE(u64, le, t631, TK_SPLAT(u64, (tk_u64)0x3fu)); vu64 t634 = (TK_LOOK_UP(u64, t2, 20, t627) << t628) | TK_SELECT(u64, t633, (t629 >> t632), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t635 = (t629 << t628) | TK_SELECT(u64, t633, (t630 >> t632), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t636 = TK_SELECT(u64, t633, (TK_LOOK_UP(u64, t2, 20, (t627 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t632), TK_SPLAT(u64, (tk_u64)0x0u)); vu64 t637 = (t630 << t628) | t636;
+						vu64 t638 = t625 >> (tk_u64)0x20u; vu64 t639 = TK_MUL_LOW(t638, t637) + (TK_MUL_LOW(t625, t637) >> (tk_u64)0x20u); vu64 t640 = t637 >> (tk_u64)0x20u;
+						vu64 t641 = (TK_MUL_LOW(t638, t640) + (t639 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t625, t640) + (t639 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+						vu64 t642 = TK_MUL_LOW(t638, t635) + (TK_MUL_LOW(t625, t635) >> (tk_u64)0x20u); vu64 t643 = t635 >> (tk_u64)0x20u;
+						vu64 t644 = (TK_MUL_LOW(t638, t643) + (t642 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t625, t643) + (t642 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t645 = t625 * t635;
+						vu64 t646 = t645 + t641; vu64 t647 = ((t645 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t641 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
+						vu64 t648 = (t625 * t634) + ((((t645 >> (tk_u64)0x1u) + (t641 >> (tk_u64)0x1u)) + t647) >> (tk_u64)0x3fu); vu64 t649 = t644 + t648;
+						vf64 t650 = TK_SIGNED_TO_F64(TK_SIGNED(i64, (t649 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
+						vf64 t651 = TK_SIGNED_TO_F64((((t649 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t646 >> (tk_u64)0x2au))); vf64 t652 = t651 * 0x1p-84; vf64 t653 = t650 + t652;
+						vf64 t654 = TK_FMA(f64, TK_SIGNED_TO_F64((t646 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t650 - t653) + t652)); vf64 t655 = t653 * 0x1.921fb54442d18p+00;
+						vf64 t656 = TK_FMA(f64, t653, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t653, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t655)));
+						vf64 t657 = TK_SELECT(f64, TK_COMPARE(f64, gt, t610, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t655);
+						t621 = ((t649 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu); t622 = t657; t623 = TK_FMA(f64, t654, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t656);
 					}
-					vf64 t662 = TK_SELECT(f64, t623, t626, t619); vf64 t663 = TK_SELECT(f64, t623, t627, t622); vu64 t664 = TK_SELECT(u64, t623, t625, t620) + TK_SPLAT(u64, (tk_u64)0x1u); vf64 t665 = t662 * t662;
-					vf64 t666 = (-0x1p-01) * t662; vf64 t667 = TK_FMA(f64, t666, t662, TK_SPLAT(f64, 0x1p+00));
-					vf64 t668 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t665, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
-					vf64 t669 = TK_FMA(f64, TK_FMA(f64, t668, t665, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t665, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
-					vf64 t670 = TK_FMA(f64, TK_FMA(f64, t669, t665, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t665, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
-					vf64 t671 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t665, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
-					vf64 t672 = TK_FMA(f64, TK_FMA(f64, t671, t665, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t665, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
-					vf64 t673 = TK_FMA(f64, TK_FMA(f64, t672, t665, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t665, TK_SPLAT(f64, 0x1.555555555554cp-05));
-					vf64 t674 = TK_FMA(f64, (t665 * t665), t673, TK_FMA(f64, (-t662), t663, TK_FMA(f64, t666, t662, (0x1p+00 - t667))));
-					vf64 t675 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t664 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t662 + TK_FMA(f64, (t665 * t662), t670, (t663 * t667))), (t667 + t674));
-					vf64 t676 = (vf64)((vu64)t675 ^ ((t664 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); vu64 t677 = TK_SPLAT(u64, (tk_u64)0x0u); vf64 t678 = TK_SPLAT(f64, 0x0p+00);
-					vf64 t679 = TK_SPLAT(f64, 0x0p+00);
-					if (t624) {
-						vu64 t680 = (vu64)t614; vu64 t681 = (t680 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-						vu64 t682 = (t680 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u); vu64 t683 = TK_MIN(u64, (t682 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
-						vu64 t684 = t682 % TK_SPLAT(u64, (tk_u64)0x40u); vu64 t685 = TK_LOOK_UP(u64, t2, 20, (t683 + TK_SPLAT(u64, (tk_u64)0x1u)));
-						vu64 t686 = TK_LOOK_UP(u64, t2, 20, (t683 + TK_SPLAT(u64, (tk_u64)0x2u))); vu64 t687 = TK_SPLAT(u64, (tk_u64)0x40u) - t684; vu64 t688 = TK_MIN(u64, t687, TK_SPLAT(u64, (tk_u64)0x3fu));
-						vmask t689 = TK_COMPARE(u64, le, t687, TK_SPLAT(u64, (tk_u64)0x3fu)); vu64 t690 = (TK_LOOK_UP(u64, t2, 20, t683) << t684) | TK_SELECT(u64, t689, (t685 >> t688), TK_SPLAT(u64, (tk_u64)0x0u));
-						vu64 t691 = (t685 << t684) | TK_SELECT(u64, t689, (t686 >> t688), TK_SPLAT(u64, (tk_u64)0x0u));
-						vu64 t692 = TK_SELECT(u64, t689, (TK_LOOK_UP(u64, t2, 20, (t683 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t688), TK_SPLAT(u64, (tk_u64)0x0u)); vu64 t693 = (t686 << t684) | t692;
-						vu64 t694 = t681 >> (tk_u64)0x20u; vu64 t695 = TK_MUL_LOW(t694, t693) + (TK_MUL_LOW(t681, t693) >> (tk_u64)0x20u); vu64 t696 = t693 >> (tk_u64)0x20u;
-						vu64 t697 = (TK_MUL_LOW(t694, t696) + (t695 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t681, t696) + (t695 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
-						vu64 t698 = TK_MUL_LOW(t694, t691) + (TK_MUL_LOW(t681, t691) >> (tk_u64)0x20u); vu64 t699 = t691 >> (tk_u64)0x20u;
-						vu64 t700 = (TK_MUL_LOW(t694, t699) + (t698 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t681, t699) + (t698 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t701 = t681 * t691;
-						vu64 t702 = t701 + t697; vu64 t703 = ((t701 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t697 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
-						vu64 t704 = (t681 * t690) + ((((t701 >> (tk_u64)0x1u) + (t697 >> (tk_u64)0x1u)) + t703) >> (tk_u64)0x3fu); vu64 t705 = t700 + t704;
-						vf64 t706 = TK_SIGNED_TO_F64(TK_SIGNED(i64, (t705 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
-						vf64 t707 = TK_SIGNED_TO_F64((((t705 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t702 >> (tk_u64)0x2au))); vf64 t708 = t707 * 0x1p-84; vf64 t709 = t706 + t708;
-						vf64 t710 = TK_FMA(f64, TK_SIGNED_TO_F64((t702 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t706 - t709) + t708)); vf64 t711 = t709 * 0x1.921fb54442d18p+00;
-						vf64 t712 = TK_FMA(f64, t709, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t709, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t711)));
-						vf64 t713 = TK_SELECT(f64, TK_COMPARE(f64, gt, t614, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t711);
-						t677 = ((t705 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu); t678 = t713; t679 = TK_FMA(f64, t710, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t712);
+					vf64 t658 = TK_SELECT(f64, t619, t622, t615); vf64 t659 = TK_SELECT(f64, t619, t623, t618); vu64 t660 = TK_SELECT(u64, t619, t621, t616) + TK_SPLAT(u64, (tk_u64)0x1u); vf64 t661 = t658 * t658;
+					vf64 t662 = (-0x1p-01) * t658; vf64 t663 = TK_FMA(f64, t662, t658, TK_SPLAT(f64, 0x1p+00));
+					vf64 t664 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t661, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
+					vf64 t665 = TK_FMA(f64, TK_FMA(f64, t664, t661, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t661, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
+					vf64 t666 = TK_FMA(f64, TK_FMA(f64, t665, t661, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t661, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
+					vf64 t667 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t661, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
+					vf64 t668 = TK_FMA(f64, TK_FMA(f64, t667, t661, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t661, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
+					vf64 t669 = TK_FMA(f64, TK_FMA(f64, t668, t661, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t661, TK_SPLAT(f64, 0x1.555555555554cp-05));
+					vf64 t670 = TK_FMA(f64, (t661 * t661), t669, TK_FMA(f64, (-t658), t659, TK_FMA(f64, t662, t658, (0x1p+00 - t663))));
+					vf64 t671 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t660 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t658 + TK_FMA(f64, (t661 * t658), t666, (t659 * t663))), (t663 + t670));
+					vf64 t672 = (vf64)((vu64)t671 ^ ((t660 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); vu64 t673 = TK_SPLAT(u64, (tk_u64)0x0u); vf64 t674 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t675 = TK_SPLAT(f64, 0x0p+00);
+					if (t620) {
+						vu64 t676 = (vu64)t610; vu64 t677 = (t676 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
+						vu64 t678 = (t676 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u); vu64 t679 = TK_MIN(u64, (t678 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
+						vu64 t680 = t678 % TK_SPLAT(u64, (tk_u64)0x40u); vu64 t681 = TK_LOOK_UP(u64, t2, 20, (t679 + TK_SPLAT(u64, (tk_u64)0x1u)));
+						vu64 t682 = TK_LOOK_UP(u64, t2, 20, (t679 + TK_SPLAT(u64, (tk_u64)0x2u))); vu64 t683 = TK_SPLAT(u64, (tk_u64)0x40u) - t680; vu64 t684 = TK_MIN(u64, t683, TK_SPLAT(u64, (tk_u64)0x3fu));
+						vmask t685 = TK_COMPARE(u64, le, t683, TK_SPLAT(u64, (tk_u64)0x3fu)); vu64 t686 = (TK_LOOK_UP(u64, t2, 20, t679) << t680) | TK_SELECT(u64, t685, (t681 >> t684), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t687 = (t681 << t680) | TK_SELECT(u64, t685, (t682 >> t684), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t688 = TK_SELECT(u64, t685, (TK_LOOK_UP(u64, t2, 20, (t679 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t684), TK_SPLAT(u64, (tk_u64)0x0u)); vu64 t689 = (t682 << t680) | t688;
+						vu64 t690 = t677 >> (tk_u64)0x20u; vu64 t691 = TK_MUL_LOW(t690, t689) + (TK_MUL_LOW(t677, t689) >> (tk_u64)0x20u); vu64 t692 = t689 >> (tk_u64)0x20u;
+						vu64 t693 = (TK_MUL_LOW(t690, t692) + (t691 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t677, t692) + (t691 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+						vu64 t694 = TK_MUL_LOW(t690, t687) + (TK_MUL_LOW(t677, t687) >> (tk_u64)0x20u); vu64 t695 = t687 >> (tk_u64)0x20u;
+						vu64 t696 = (TK_MUL_LOW(t690, t695) + (t694 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t677, t695) + (t694 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t697 = t677 * t687;
+						vu64 t698 = t697 + t693; vu64 t699 = ((t697 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t693 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
+						vu64 t700 = (t677 * t686) + ((((t697 >> (tk_u64)0x1u) + (t693 >> (tk_u64)0x1u)) + t699) >> (tk_u64)0x3fu); vu64 t701 = t696 + t700;
+						vf64 t702 = TK_SIGNED_TO_F64(TK_SIGNED(i64, (t701 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
+						vf64 t703 = TK_SIGNED_TO_F64((((t701 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t698 >> (tk_u64)0x2au))); vf64 t704 = t703 * 0x1p-84; vf64 t705 = t702 + t704;
+						vf64 t706 = TK_FMA(f64, TK_SIGNED_TO_F64((t698 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t702 - t705) + t704)); vf64 t707 = t705 * 0x1.921fb54442d18p+00;
+						vf64 t708 = TK_FMA(f64, t705, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t705, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t707)));
+						vf64 t709 = TK_SELECT(f64, TK_COMPARE(f64, gt, t610, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t707);
+						t673 = ((t701 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu); t674 = t709; t675 = TK_FMA(f64, t706, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t708);
 					}
-					vu64 t714 = TK_SELECT(u64, t623, t677, t620); vf64 t715 = TK_SELECT(f64, t623, t678, t619); vf64 t716 = TK_SELECT(f64, t623, t679, t622); vf64 t717 = t715 * t715; vf64 t718 = (-0x1p-01) * t715;
-					vf64 t719 = TK_FMA(f64, t718, t715, TK_SPLAT(f64, 0x1p+00)); vf64 t720 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t717, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
-					vf64 t721 = TK_FMA(f64, TK_FMA(f64, t720, t717, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t717, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
-					vf64 t722 = TK_FMA(f64, TK_FMA(f64, t721, t717, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t717, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
-					vf64 t723 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t717, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
-					vf64 t724 = TK_FMA(f64, TK_FMA(f64, t723, t717, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t717, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
-					vf64 t725 = TK_FMA(f64, TK_FMA(f64, t724, t717, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t717, TK_SPLAT(f64, 0x1.555555555554cp-05));
-					vf64 t726 = TK_FMA(f64, (t717 * t717), t725, TK_FMA(f64, (-t715), t716, TK_FMA(f64, t718, t715, (0x1p+00 - t719))));
-					vf64 t727 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t714 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t715 + TK_FMA(f64, (t717 * t715), t722, (t716 * t719))), (t719 + t726));
-					vu64 t728 = ((vu64)t727 ^ ((t714 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t613 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)); vf64 t729 = (vf64)t728;
-					tk_i64 t730 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)); TK_STORE_SPACED(f64, f64, t730, 2, 0, ((t612 * t676) - (0x0p+00 * t729)), m);
-					TK_STORE_SPACED(f64, f64, t730, 2, 1, ((t612 * t729) + (0x0p+00 * t676)), m);
+					vu64 t710 = TK_SELECT(u64, t619, t673, t616); vf64 t711 = TK_SELECT(f64, t619, t674, t615); vf64 t712 = TK_SELECT(f64, t619, t675, t618); vf64 t713 = t711 * t711; vf64 t714 = (-0x1p-01) * t711;
+					vf64 t715 = TK_FMA(f64, t714, t711, TK_SPLAT(f64, 0x1p+00)); vf64 t716 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t713, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
+					vf64 t717 = TK_FMA(f64, TK_FMA(f64, t716, t713, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t713, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
+					vf64 t718 = TK_FMA(f64, TK_FMA(f64, t717, t713, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t713, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
+					vf64 t719 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t713, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
+					vf64 t720 = TK_FMA(f64, TK_FMA(f64, t719, t713, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t713, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
+					vf64 t721 = TK_FMA(f64, TK_FMA(f64, t720, t713, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t713, TK_SPLAT(f64, 0x1.555555555554cp-05));
+					vf64 t722 = TK_FMA(f64, (t713 * t713), t721, TK_FMA(f64, (-t711), t712, TK_FMA(f64, t714, t711, (0x1p+00 - t715))));
+					vf64 t723 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t710 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t711 + TK_FMA(f64, (t713 * t711), t718, (t712 * t715))), (t715 + t722));
+					vu64 t724 = ((vu64)t723 ^ ((t710 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t609 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)); vf64 t725 = (vf64)t724;
+					TK_STORE_COMPLEX(tk_add_i64(t9, tk_mul_i64(x, (tk_i64)16)), (tk_i64)16, 1, ((t608 * t672) - (0x0p+00 * t725)), ((t608 * t725) + (0x0p+00 * t672)), m);
 				}
 			}
 		} while (x < hi);
 	}
 }
 #endif
-void *const TK_ISA(troika_7eae88873af12592)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_cb034563d2f38688)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

@@ -22,28 +22,30 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "forwardRow", Hash: "773a178a662ca3057e7ed6d9e82b3054", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
+	Name: "forwardRow", Hash: "e377fe8536681ea14b1cefb8b4871a3e", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
 	Scratch: &abi.Scratch{Sizes: []int{8, 8}, Lengths: func(f *abi.Frame) []int {
-		views := unsafe.Slice(f.Views, 5)
+		views := unsafe.Slice(f.Views, 6)
 		len0x0 := views[0].Len[0]
 		return []int{max(min(max(len0x0, 0), 4294967296), 1), max(min(max(len0x0, 0), 4294967296), 1)}
 	}},
 	Arrays: []abi.Array{
 		{Name: "psi", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Kick", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Drift", Rank: 2, ElemSize: 16, Elem: reflect.Complex128},
 		{Name: "f.Forward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Backward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+		{Name: "f.Reversed", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 1, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 44, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 0, Site: 12, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 48, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Len}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 1, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 5, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 12, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 5}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 17, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 0, Site: 13, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 21, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Len}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{What: "length out of range in make([]complex128, len(psi))"}, {What: "a kernel cannot make so much scratch: make([]complex128, len(psi))"}, {What: "negative shift amount", Place: 1},
-		{What: "index out of range in a[j]", Place: 2}, {What: "index out of range in a[start+k]", Place: 3}, {What: "index out of range in twiddles[half+k]", Place: 3},
-		{What: "index out of range in a[start+half+k]", Place: 3}, {What: "index out of range in a[start+k]", Place: 4}, {What: "index out of range in a[start+half+k]", Place: 4},
-		{What: "index out of range in psi[y]", Place: 5}, {What: "index out of range in psi[y][x]", Place: 6}, {What: "index out of range in f.Kick[y][x]", Place: 6},
-		{What: "index out of range in copy(psi[y], line)", Place: 5}, {What: "no memory for its scratch", Place: 7},
+		{What: "length out of range in make([]complex128, len(psi))"}, {What: "a kernel cannot make so much scratch: make([]complex128, len(psi))"}, {What: "index out of range in a[i]", Place: 1},
+		{What: "index out of range in a[j]", Place: 1}, {What: "index out of range in a[start+k]", Place: 2}, {What: "index out of range in twiddles[half+k]", Place: 2},
+		{What: "index out of range in a[start+half+k]", Place: 2}, {What: "index out of range in a[start+k]", Place: 3}, {What: "index out of range in a[start+half+k]", Place: 3},
+		{What: "index out of range in psi[y]", Place: 4}, {What: "index out of range in psi[y][x]", Place: 5}, {What: "index out of range in f.Kick[y][x]", Place: 5},
+		{What: "index out of range in reversed", Place: 6}, {What: "index out of range in copy(psi[y], line)", Place: 4}, {What: "no memory for its scratch", Place: 7},
 	},
 	Flops:         []abi.Flops{{Count: 6, Trips: []*abi.Expr{{Op: abi.Len}}}, {Count: 10, Trips: []*abi.Expr{{Op: abi.Unknown}}}},
 	NotVectorised: "psi is read lane by lane, as neighbouring points are far apart in it", Origin: &origin0, Go: run0,
@@ -54,10 +56,10 @@ var kernel0 = abi.Kernel{
 		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[TK_NAME(scratch_0)];
 	tk_f64 local_1[TK_NAME(scratch_1)];
-	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(13); return; }
+	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(14); return; }
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; }
 	if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0;
+	tk_i64 v0_i = tk_max_i64(TK_LEN_0(0), (tk_i64)0);
 	for (;;) {
 		if (!(v0_i < TK_LEN_0(0))) {
 			goto end_0;
@@ -81,92 +83,85 @@ var kernel0 = abi.Kernel{
 		local_1[v1_i] = v7;
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v8_x = (tk_u64)TK_LEN_0(0);
-	tk_i64 v9 = (tk_i64)tk_leadingzeros_u64(v8_x);
-	tk_i64 v10_i = (tk_i64)0;
+	tk_i64 v8_i = (tk_i64)0;
 	for (;;) {
-		if (!(v10_i < TK_LEN_0(0))) {
+		if (!(v8_i < TK_LEN_5(0))) {
 			goto end_2;
 		}
-		tk_u64 v11_x = (tk_u64)v10_i;
-		tk_u64 v12 = (tk_u64)(tk_shl_u64((tk_u64)(v11_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v11_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v13 = (tk_u64)(tk_shl_u64((tk_u64)(v12 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v12, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v14 = (tk_u64)(tk_shl_u64((tk_u64)(v13 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v13, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v15 = (tk_u64)(tk_shl_u64((tk_u64)(v14 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v14, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v16 = (tk_u64)(tk_shl_u64((tk_u64)(v15 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v15, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v17 = (tk_u64)(tk_shl_u64(v16, (tk_u64)0x20u) | tk_shr_u64(v16, (tk_u64)0x20u));
-		if (!(tk_add_i64(v9, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v18_j = (tk_i64)tk_shr_u64(v17, (tk_u64)tk_add_i64(v9, (tk_i64)1));
-		if (v10_i < v18_j) {
-			if ((tk_u64)v18_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-			tk_f64 v19 = local_0[v18_j];
-			tk_f64 v20 = local_1[v18_j];
-			tk_f64 v21 = local_0[v10_i];
-			tk_f64 v22 = local_1[v10_i];
-			local_0[v10_i] = v19;
-			local_1[v10_i] = v20;
-			local_0[v18_j] = v21;
-			local_1[v18_j] = v22;
+		tk_i64 v9 = TK_AT_5(v8_i);
+		if (v8_i < v9) {
+			if ((tk_u64)v8_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+			if ((tk_u64)v9 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			tk_f64 v10 = local_0[v9];
+			tk_f64 v11 = local_1[v9];
+			tk_f64 v12 = local_0[v8_i];
+			tk_f64 v13 = local_1[v8_i];
+			local_0[v8_i] = v10;
+			local_1[v8_i] = v11;
+			local_0[v9] = v12;
+			local_1[v9] = v13;
 		}
-		v10_i = tk_add_i64(v10_i, (tk_i64)1);
+		v8_i = tk_add_i64(v8_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v23_half = (tk_i64)1;
+	tk_i64 v14_half = (tk_i64)1;
 	for (;;) {
-		if (!(v23_half < TK_LEN_0(0))) {
+		if (!(v14_half < TK_LEN_0(0))) {
 			goto end_3;
 		}
-		tk_i64 v24_start = (tk_i64)0;
+		tk_i64 v15_start = (tk_i64)0;
 		for (;;) {
-			if (!(v24_start < TK_LEN_0(0))) {
+			if (!(v15_start < TK_LEN_0(0))) {
 				goto end_4;
 			}
-			tk_i64 v25 = v23_half;
-			tk_i64 v26_i = (tk_i64)0;
+			tk_i64 v16 = v14_half;
+			tk_i64 v17_i = (tk_i64)0;
 			for (;;) {
-				if (!(v26_i < v25)) {
+				if (!(v17_i < v16)) {
 					goto end_5;
 				}
-				tk_i64 v27 = tk_add_i64(v24_start, v26_i);
-				if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-				tk_i64 v28 = tk_add_i64(v23_half, v26_i);
-				if ((tk_u64)v28 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
-				tk_i64 v29 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i);
-				if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v30 = TK_AT_3(v28).as_f64[0];
-				tk_f64 v31 = TK_AT_3(v28).as_f64[1];
-				tk_f64 v32 = local_0[v29];
-				tk_f64 v33 = local_1[v29];
-				tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33));
-				tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32));
-				tk_f64 v36 = local_0[v27];
-				tk_f64 v37 = local_1[v27];
-				tk_i64 v38 = tk_add_i64(v24_start, v26_i);
-				if ((tk_u64)v38 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_i64 v39 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i);
-				if ((tk_u64)v39 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v40 = (v36 + v34);
-				tk_f64 v41 = (v37 + v35);
-				tk_f64 v42 = (v36 - v34);
-				tk_f64 v43 = (v37 - v35);
-				local_0[v38] = v40;
-				local_1[v38] = v41;
-				local_0[v39] = v42;
-				local_1[v39] = v43;
-				v26_i = tk_add_i64(v26_i, (tk_i64)1);
+				tk_i64 v18 = tk_add_i64(v15_start, v17_i);
+				if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+				tk_i64 v19 = tk_add_i64(v14_half, v17_i);
+				if ((tk_u64)v19 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
+				tk_i64 v20 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i);
+				if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v21 = TK_AT_3(v19).as_f64[0];
+				tk_f64 v22 = TK_AT_3(v19).as_f64[1];
+				tk_f64 v23 = local_0[v20];
+				tk_f64 v24 = local_1[v20];
+				tk_f64 v25 = (tk_mul_f64(v21, v23) - tk_mul_f64(v22, v24));
+				tk_f64 v26 = (tk_mul_f64(v21, v24) + tk_mul_f64(v22, v23));
+				tk_f64 v27 = local_0[v18];
+				tk_f64 v28 = local_1[v18];
+				tk_i64 v29 = tk_add_i64(v15_start, v17_i);
+				if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v30 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i);
+				if ((tk_u64)v30 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v31 = (v27 + v25);
+				tk_f64 v32 = (v28 + v26);
+				tk_f64 v33 = (v27 - v25);
+				tk_f64 v34 = (v28 - v26);
+				local_0[v29] = v31;
+				local_1[v29] = v32;
+				local_0[v30] = v33;
+				local_1[v30] = v34;
+				v17_i = tk_add_i64(v17_i, (tk_i64)1);
 			} end_5:;
-			v24_start = tk_add_i64(v24_start, tk_mul_i64(v23_half, (tk_i64)2));
+			v15_start = tk_add_i64(v15_start, tk_mul_i64(v14_half, (tk_i64)2));
 		} end_4:;
-		v23_half = tk_mul_i64(v23_half, (tk_i64)2);
+		v14_half = tk_mul_i64(v14_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v44 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0));
-	tk_i64 v45_i = (tk_i64)0;
+	tk_i64 v35 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0));
+	tk_i64 v36_i = (tk_i64)0;
 	for (;;) {
-		if (!(v45_i < v44)) {
+		if (!(v36_i < v35)) {
 			goto end_6;
 		}
-		TK_AT_0(i0, v45_i).as_f64[0] = local_0[v45_i];
-		TK_AT_0(i0, v45_i).as_f64[1] = local_1[v45_i];
-		v45_i = tk_add_i64(v45_i, (tk_i64)1);
+		tk_f64 v37 = local_0[v36_i];
+		tk_f64 v38 = local_1[v36_i];
+		TK_AT_0(i0, v36_i).as_f64[0] = v37;
+		TK_AT_0(i0, v36_i).as_f64[1] = v38;
+		v36_i = tk_add_i64(v36_i, (tk_i64)1);
 	} end_6:;
 }
 `,
@@ -189,16 +184,17 @@ typedef union {
 typedef union {
 	tk_u64 whole[2];
 } TK_NAME(elem_4);
+typedef tk_i64 TK_NAME(elem_5);
 /* functions */
 enum { TK_NAME(scratch_0) = 1 };
 enum { TK_NAME(scratch_1) = 1 };
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[TK_NAME(scratch_0)];
 	tk_f64 local_1[TK_NAME(scratch_1)];
-	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(13); return; }
+	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(14); return; }
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; }
 	if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0;
+	tk_i64 v0_i = tk_max_i64(TK_LEN_0(0), (tk_i64)0);
 	for (;;) {
 		if (!(v0_i < TK_LEN_0(0))) {
 			goto end_0;
@@ -222,103 +218,96 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 		local_1[v1_i] = v7;
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v8_x = (tk_u64)TK_LEN_0(0);
-	tk_i64 v9 = (tk_i64)tk_leadingzeros_u64(v8_x);
-	tk_i64 v10_i = (tk_i64)0;
+	tk_i64 v8_i = (tk_i64)0;
 	for (;;) {
-		if (!(v10_i < TK_LEN_0(0))) {
+		if (!(v8_i < TK_LEN_5(0))) {
 			goto end_2;
 		}
-		tk_u64 v11_x = (tk_u64)v10_i;
-		tk_u64 v12 = (tk_u64)(tk_shl_u64((tk_u64)(v11_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v11_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v13 = (tk_u64)(tk_shl_u64((tk_u64)(v12 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v12, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v14 = (tk_u64)(tk_shl_u64((tk_u64)(v13 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v13, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v15 = (tk_u64)(tk_shl_u64((tk_u64)(v14 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v14, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v16 = (tk_u64)(tk_shl_u64((tk_u64)(v15 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v15, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v17 = (tk_u64)(tk_shl_u64(v16, (tk_u64)0x20u) | tk_shr_u64(v16, (tk_u64)0x20u));
-		if (!(tk_add_i64(v9, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v18_j = (tk_i64)tk_shr_u64(v17, (tk_u64)tk_add_i64(v9, (tk_i64)1));
-		if (v10_i < v18_j) {
-			if ((tk_u64)v18_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-			tk_f64 v19 = local_0[v18_j];
-			tk_f64 v20 = local_1[v18_j];
-			tk_f64 v21 = local_0[v10_i];
-			tk_f64 v22 = local_1[v10_i];
-			local_0[v10_i] = v19;
-			local_1[v10_i] = v20;
-			local_0[v18_j] = v21;
-			local_1[v18_j] = v22;
+		tk_i64 v9 = TK_AT_5(v8_i);
+		if (v8_i < v9) {
+			if ((tk_u64)v8_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+			if ((tk_u64)v9 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			tk_f64 v10 = local_0[v9];
+			tk_f64 v11 = local_1[v9];
+			tk_f64 v12 = local_0[v8_i];
+			tk_f64 v13 = local_1[v8_i];
+			local_0[v8_i] = v10;
+			local_1[v8_i] = v11;
+			local_0[v9] = v12;
+			local_1[v9] = v13;
 		}
-		v10_i = tk_add_i64(v10_i, (tk_i64)1);
+		v8_i = tk_add_i64(v8_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v23_half = (tk_i64)1;
+	tk_i64 v14_half = (tk_i64)1;
 	for (;;) {
-		if (!(v23_half < TK_LEN_0(0))) {
+		if (!(v14_half < TK_LEN_0(0))) {
 			goto end_3;
 		}
-		tk_i64 v24_start = (tk_i64)0;
+		tk_i64 v15_start = (tk_i64)0;
 		for (;;) {
-			if (!(v24_start < TK_LEN_0(0))) {
+			if (!(v15_start < TK_LEN_0(0))) {
 				goto end_4;
 			}
-			tk_i64 v25 = v23_half;
-			tk_i64 v26_i = (tk_i64)0;
+			tk_i64 v16 = v14_half;
+			tk_i64 v17_i = (tk_i64)0;
 			for (;;) {
-				if (!(v26_i < v25)) {
+				if (!(v17_i < v16)) {
 					goto end_5;
 				}
-				tk_i64 v27 = tk_add_i64(v24_start, v26_i);
-				if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-				tk_i64 v28 = tk_add_i64(v23_half, v26_i);
-				if ((tk_u64)v28 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
-				tk_i64 v29 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i);
-				if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v30 = TK_AT_3(v28).as_f64[0];
-				tk_f64 v31 = TK_AT_3(v28).as_f64[1];
-				tk_f64 v32 = local_0[v29];
-				tk_f64 v33 = local_1[v29];
-				tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33));
-				tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32));
-				tk_f64 v36 = local_0[v27];
-				tk_f64 v37 = local_1[v27];
-				tk_i64 v38 = tk_add_i64(v24_start, v26_i);
-				if ((tk_u64)v38 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_i64 v39 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i);
-				if ((tk_u64)v39 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v40 = (v36 + v34);
-				tk_f64 v41 = (v37 + v35);
-				tk_f64 v42 = (v36 - v34);
-				tk_f64 v43 = (v37 - v35);
-				local_0[v38] = v40;
-				local_1[v38] = v41;
-				local_0[v39] = v42;
-				local_1[v39] = v43;
-				v26_i = tk_add_i64(v26_i, (tk_i64)1);
+				tk_i64 v18 = tk_add_i64(v15_start, v17_i);
+				if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+				tk_i64 v19 = tk_add_i64(v14_half, v17_i);
+				if ((tk_u64)v19 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
+				tk_i64 v20 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i);
+				if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v21 = TK_AT_3(v19).as_f64[0];
+				tk_f64 v22 = TK_AT_3(v19).as_f64[1];
+				tk_f64 v23 = local_0[v20];
+				tk_f64 v24 = local_1[v20];
+				tk_f64 v25 = (tk_mul_f64(v21, v23) - tk_mul_f64(v22, v24));
+				tk_f64 v26 = (tk_mul_f64(v21, v24) + tk_mul_f64(v22, v23));
+				tk_f64 v27 = local_0[v18];
+				tk_f64 v28 = local_1[v18];
+				tk_i64 v29 = tk_add_i64(v15_start, v17_i);
+				if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v30 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i);
+				if ((tk_u64)v30 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v31 = (v27 + v25);
+				tk_f64 v32 = (v28 + v26);
+				tk_f64 v33 = (v27 - v25);
+				tk_f64 v34 = (v28 - v26);
+				local_0[v29] = v31;
+				local_1[v29] = v32;
+				local_0[v30] = v33;
+				local_1[v30] = v34;
+				v17_i = tk_add_i64(v17_i, (tk_i64)1);
 			} end_5:;
-			v24_start = tk_add_i64(v24_start, tk_mul_i64(v23_half, (tk_i64)2));
+			v15_start = tk_add_i64(v15_start, tk_mul_i64(v14_half, (tk_i64)2));
 		} end_4:;
-		v23_half = tk_mul_i64(v23_half, (tk_i64)2);
+		v14_half = tk_mul_i64(v14_half, (tk_i64)2);
 	} end_3:;
 	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
-	tk_i64 v44 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0));
-	tk_i64 v45_i = (tk_i64)0;
+	tk_i64 v35 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0));
+	tk_i64 v36_i = (tk_i64)0;
 	for (;;) {
-		if (!(v45_i < v44)) {
+		if (!(v36_i < v35)) {
 			goto end_6;
 		}
-		TK_AT_0(i0, v45_i).as_f64[0] = local_0[v45_i];
-		TK_AT_0(i0, v45_i).as_f64[1] = local_1[v45_i];
-		v45_i = tk_add_i64(v45_i, (tk_i64)1);
+		tk_f64 v37 = local_0[v36_i];
+		tk_f64 v38 = local_1[v36_i];
+		TK_AT_0(i0, v36_i).as_f64[0] = v37;
+		TK_AT_0(i0, v36_i).as_f64[1] = v38;
+		v36_i = tk_add_i64(v36_i, (tk_i64)1);
 	} end_6:;
 }
 `,
 }
 
 func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 5)
+	views := unsafe.Slice(f.Views, 6)
 	len0x0, offset0, stride0x0, data0, offset1, stride1x0, data1 := views[0].Len[0], views[0].Offset, views[0].Stride[0], views[0].Data, views[1].Offset, views[1].Stride[0], views[1].Data
-	len3x0, offset3, data3, len0x1, local0 := views[3].Len[0], views[3].Offset, views[3].Data, views[0].Len[1], make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
-	local1 := make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
+	len5x0, offset5, data5, len3x0, offset3, data3, len0x1 := views[5].Len[0], views[5].Offset, views[5].Data, views[3].Len[0], views[3].Offset, views[3].Data, views[0].Len[1]
+	local0, local1 := make([]float64, max(min(max(len0x0, 0), 4294967296), 1)), make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -333,12 +322,11 @@ func run0(f *abi.Frame, s *abi.Span) {
 			s.Fault = 2
 			return
 		}
-		x_8 := uint64(len0x0)
-		v_9, v_44 := int(uint64(bits.LeadingZeros64(x_8))), min(len0x1, len0x0)
+		v_35 := min(len0x1, len0x0)
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
-			i_0 := 0
+			i_0 := max(len0x0, 0)
 			for i_0 < len0x0 {
 				local0[i_0] = 0
 				local1[i_0] = 0
@@ -353,85 +341,79 @@ func run0(f *abi.Frame, s *abi.Span) {
 				local1[i_1] = v_7
 				i_1 = i_1 + 1
 			}
-			i_10 := 0
-			for i_10 < len0x0 {
-				x_11 := uint64(i_10)
-				v_12 := ((x_11 & 6148914691236517205) << 1) | ((x_11 >> 1) & 6148914691236517205)
-				v_13 := ((v_12 & 3689348814741910323) << 2) | ((v_12 >> 2) & 3689348814741910323)
-				v_14 := ((v_13 & 1085102592571150095) << 4) | ((v_13 >> 4) & 1085102592571150095)
-				v_15 := ((v_14 & 71777214294589695) << 8) | ((v_14 >> 8) & 71777214294589695)
-				v_16 := ((v_15 & 281470681808895) << 16) | ((v_15 >> 16) & 281470681808895)
-				v_17 := (v_16 << 32) | (v_16 >> 32)
-				if !((v_9 + 1) >= 0) {
-					s.Fault = 3
-					return
-				}
-				j_18 := int(v_17 >> uint64(v_9+1))
-				if i_10 < j_18 {
-					if uint64(j_18) >= uint64(len0x0) {
+			i_8 := 0
+			for i_8 < len5x0 {
+				v_9 := *(*int)(unsafe.Add(data5, (offset5+i_8)*8))
+				if i_8 < v_9 {
+					if uint64(i_8) >= uint64(len0x0) {
+						s.Fault = 3
+						return
+					}
+					if uint64(v_9) >= uint64(len0x0) {
 						s.Fault = 4
 						return
 					}
-					v_19, v_20, v_21, v_22 := local0[j_18], local1[j_18], local0[i_10], local1[i_10]
-					local0[i_10] = v_19
-					local1[i_10] = v_20
-					local0[j_18] = v_21
-					local1[j_18] = v_22
+					v_10, v_11, v_12, v_13 := local0[v_9], local1[v_9], local0[i_8], local1[i_8]
+					local0[i_8] = v_10
+					local1[i_8] = v_11
+					local0[v_9] = v_12
+					local1[v_9] = v_13
 				}
-				i_10 = i_10 + 1
+				i_8 = i_8 + 1
 			}
-			half_23 := 1
-			for half_23 < len0x0 {
-				start_24 := 0
-				for start_24 < len0x0 {
-					v_25, i_26 := half_23, 0
-					for i_26 < v_25 {
-						v_27 := start_24 + i_26
-						if uint64(v_27) >= uint64(len0x0) {
+			half_14 := 1
+			for half_14 < len0x0 {
+				start_15 := 0
+				for start_15 < len0x0 {
+					v_16, i_17 := half_14, 0
+					for i_17 < v_16 {
+						v_18 := start_15 + i_17
+						if uint64(v_18) >= uint64(len0x0) {
 							s.Fault = 5
 							return
 						}
-						v_28 := half_23 + i_26
-						if uint64(v_28) >= uint64(len3x0) {
+						v_19 := half_14 + i_17
+						if uint64(v_19) >= uint64(len3x0) {
 							s.Fault = 6
 							return
 						}
-						v_29 := (start_24 + half_23) + i_26
-						if uint64(v_29) >= uint64(len0x0) {
+						v_20 := (start_15 + half_14) + i_17
+						if uint64(v_20) >= uint64(len0x0) {
 							s.Fault = 7
 							return
 						}
-						v_30, v_31, v_32, v_33 := *(*float64)(unsafe.Add(data3, (offset3+v_28)*16)), *(*float64)(unsafe.Add(data3, (offset3+v_28)*16+8)), local0[v_29], local1[v_29]
-						v_34, v_35, v_36, v_37, v_38 := float64(float64(v_30*v_32)-float64(v_31*v_33)), float64(float64(v_30*v_33)+float64(v_31*v_32)), local0[v_27], local1[v_27], start_24+i_26
-						if uint64(v_38) >= uint64(len0x0) {
+						v_21, v_22, v_23, v_24 := *(*float64)(unsafe.Add(data3, (offset3+v_19)*16)), *(*float64)(unsafe.Add(data3, (offset3+v_19)*16+8)), local0[v_20], local1[v_20]
+						v_25, v_26, v_27, v_28, v_29 := float64(float64(v_21*v_23)-float64(v_22*v_24)), float64(float64(v_21*v_24)+float64(v_22*v_23)), local0[v_18], local1[v_18], start_15+i_17
+						if uint64(v_29) >= uint64(len0x0) {
 							s.Fault = 8
 							return
 						}
-						v_39 := (start_24 + half_23) + i_26
-						if uint64(v_39) >= uint64(len0x0) {
+						v_30 := (start_15 + half_14) + i_17
+						if uint64(v_30) >= uint64(len0x0) {
 							s.Fault = 9
 							return
 						}
-						v_40, v_41, v_42, v_43 := float64(v_36+v_34), float64(v_37+v_35), float64(v_36-v_34), float64(v_37-v_35)
-						local0[v_38] = v_40
-						local1[v_38] = v_41
-						local0[v_39] = v_42
-						local1[v_39] = v_43
-						i_26 = i_26 + 1
+						v_31, v_32, v_33, v_34 := float64(v_27+v_25), float64(v_28+v_26), float64(v_27-v_25), float64(v_28-v_26)
+						local0[v_29] = v_31
+						local1[v_29] = v_32
+						local0[v_30] = v_33
+						local1[v_30] = v_34
+						i_17 = i_17 + 1
 					}
-					start_24 = start_24 + (half_23 * 2)
+					start_15 = start_15 + (half_14 * 2)
 				}
-				half_23 = half_23 * 2
+				half_14 = half_14 * 2
 			}
 			if uint64(i0) >= uint64(len0x0) {
 				s.Fault = 10
 				return
 			}
-			i_45 := 0
-			for i_45 < v_44 {
-				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_45)*16)) = local0[i_45]
-				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_45)*16+8)) = local1[i_45]
-				i_45 = i_45 + 1
+			i_36 := 0
+			for i_36 < v_35 {
+				v_37, v_38 := local0[i_36], local1[i_36]
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_36)*16)) = v_37
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_36)*16+8)) = v_38
+				i_36 = i_36 + 1
 			}
 		}
 	}
@@ -440,21 +422,21 @@ func run0(f *abi.Frame, s *abi.Span) {
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/examples/spectral/quantum", Module: "github.com/troika/troika"}},
 	Uses: []abi.Decl{
-		{Name: "forwardRow", Digest: "c08359ed2d69d8c9"}, {Name: "Factors", Digest: "d2b991870aca4f96"}, {Name: "fft", Digest: "503240933fc3564a", Imports: []string{"bits math/bits"}}, {Name: "int"},
-		{Name: "complex128"}, {Name: "make"}, {Name: "len"}, {Name: "copy"}, {Name: "uint"},
+		{Name: "forwardRow", Digest: "c30af0a1a55c14a7"}, {Name: "Factors", Digest: "e265b30f9629b5b3"}, {Name: "fft", Digest: "c29403dbff6c2584"}, {Name: "int"}, {Name: "complex128"}, {Name: "make"},
+		{Name: "len"}, {Name: "copy"},
 	},
 	ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	views := unsafe.Slice(f.Views, 5)
-	len0x0, i0, len0x1, len1x0, len1x1, len3x0 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[1].Len[0], views[1].Len[1], views[3].Len[0]
+	views := unsafe.Slice(f.Views, 6)
+	len0x0, i0, len0x1, len1x0, len1x1, len5x0, len3x0 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[1].Len[0], views[1].Len[1], views[5].Len[0], views[3].Len[0]
 	local0, local1 := make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072)), make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072))
 	probe.Assert((len0x0 >= 0) && (uint64(len0x0) <= uint64(len0x0)))
 	if !(len0x0 <= 16777216) {
 		panic("Go goes on from here, so the two cannot be compared")
 	}
-	i_0 := 0
+	i_0 := max(len0x0, 0)
 	for i_0 < len0x0 {
 		probe.Trip()
 		local0[i_0] = 0
@@ -479,71 +461,63 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		local1[i_1] = v_7
 		i_1 = i_1 + 1
 	}
-	x_8 := uint64(len0x0)
-	v_9, i_10 := int(uint64(bits.LeadingZeros64(x_8))), 0
-	for i_10 < len0x0 {
+	i_8 := 0
+	for i_8 < len5x0 {
 		probe.Trip()
-		x_11 := uint64(i_10)
-		v_12 := ((x_11 & 6148914691236517205) << 1) | ((x_11 >> 1) & 6148914691236517205)
-		v_13 := ((v_12 & 3689348814741910323) << 2) | ((v_12 >> 2) & 3689348814741910323)
-		v_14 := ((v_13 & 1085102592571150095) << 4) | ((v_13 >> 4) & 1085102592571150095)
-		v_15 := ((v_14 & 71777214294589695) << 8) | ((v_14 >> 8) & 71777214294589695)
-		v_16 := ((v_15 & 281470681808895) << 16) | ((v_15 >> 16) & 281470681808895)
-		v_17 := (v_16 << 32) | (v_16 >> 32)
-		probe.Assert((v_9 + 1) >= 0)
-		j_18 := int(v_17 >> uint64(v_9+1))
-		if i_10 < j_18 {
-			probe.Bounds(i_10, len0x0)
-			probe.Bounds(j_18, len0x0)
-			v_19, v_20, v_21, v_22 := local0[j_18], local1[j_18], local0[i_10], local1[i_10]
-			local0[i_10] = v_19
-			local1[i_10] = v_20
-			local0[j_18] = v_21
-			local1[j_18] = v_22
+		v_9 := *(*int)(probe.At(5, i_8, 0, 0, 0, 0))
+		if i_8 < v_9 {
+			probe.Bounds(i_8, len0x0)
+			probe.Bounds(v_9, len0x0)
+			v_10, v_11, v_12, v_13 := local0[v_9], local1[v_9], local0[i_8], local1[i_8]
+			local0[i_8] = v_10
+			local1[i_8] = v_11
+			local0[v_9] = v_12
+			local1[v_9] = v_13
 		}
-		i_10 = i_10 + 1
+		i_8 = i_8 + 1
 	}
-	half_23 := 1
-	for half_23 < len0x0 {
+	half_14 := 1
+	for half_14 < len0x0 {
 		probe.Trip()
-		start_24 := 0
-		for start_24 < len0x0 {
+		start_15 := 0
+		for start_15 < len0x0 {
 			probe.Trip()
-			v_25, i_26 := half_23, 0
-			for i_26 < v_25 {
+			v_16, i_17 := half_14, 0
+			for i_17 < v_16 {
 				probe.Trip()
-				v_27 := start_24 + i_26
-				probe.Bounds(v_27, len0x0)
-				v_28 := half_23 + i_26
-				probe.Bounds(v_28, len3x0)
-				v_29 := (start_24 + half_23) + i_26
+				v_18 := start_15 + i_17
+				probe.Bounds(v_18, len0x0)
+				v_19 := half_14 + i_17
+				probe.Bounds(v_19, len3x0)
+				v_20 := (start_15 + half_14) + i_17
+				probe.Bounds(v_20, len0x0)
+				v_21 := *(*float64)(probe.At(3, v_19, 0, 0, 0, 0))
+				v_22 := *(*float64)(unsafe.Add(probe.At(3, v_19, 0, 0, 0, 0), 8))
+				v_23, v_24 := local0[v_20], local1[v_20]
+				v_25 := float64(probe.Mul64(v_21, v_23) - probe.Mul64(v_22, v_24))
+				v_26 := float64(probe.Mul64(v_21, v_24) + probe.Mul64(v_22, v_23))
+				v_27, v_28, v_29 := local0[v_18], local1[v_18], start_15+i_17
 				probe.Bounds(v_29, len0x0)
-				v_30 := *(*float64)(probe.At(3, v_28, 0, 0, 0, 0))
-				v_31 := *(*float64)(unsafe.Add(probe.At(3, v_28, 0, 0, 0, 0), 8))
-				v_32, v_33 := local0[v_29], local1[v_29]
-				v_34 := float64(probe.Mul64(v_30, v_32) - probe.Mul64(v_31, v_33))
-				v_35 := float64(probe.Mul64(v_30, v_33) + probe.Mul64(v_31, v_32))
-				v_36, v_37, v_38 := local0[v_27], local1[v_27], start_24+i_26
-				probe.Bounds(v_38, len0x0)
-				v_39 := (start_24 + half_23) + i_26
-				probe.Bounds(v_39, len0x0)
-				v_40, v_41, v_42, v_43 := float64(v_36+v_34), float64(v_37+v_35), float64(v_36-v_34), float64(v_37-v_35)
-				local0[v_38] = v_40
-				local1[v_38] = v_41
-				local0[v_39] = v_42
-				local1[v_39] = v_43
-				i_26 = i_26 + 1
+				v_30 := (start_15 + half_14) + i_17
+				probe.Bounds(v_30, len0x0)
+				v_31, v_32, v_33, v_34 := float64(v_27+v_25), float64(v_28+v_26), float64(v_27-v_25), float64(v_28-v_26)
+				local0[v_29] = v_31
+				local1[v_29] = v_32
+				local0[v_30] = v_33
+				local1[v_30] = v_34
+				i_17 = i_17 + 1
 			}
-			start_24 = start_24 + (half_23 * 2)
+			start_15 = start_15 + (half_14 * 2)
 		}
-		half_23 = half_23 * 2
+		half_14 = half_14 * 2
 	}
 	probe.Bounds(i0, len0x0)
-	v_44, i_45 := min(len0x1, len0x0), 0
-	for i_45 < v_44 {
+	v_35, i_36 := min(len0x1, len0x0), 0
+	for i_36 < v_35 {
 		probe.Trip()
-		*(*float64)(probe.At(0, i0, i_45, 0, 0, 0)) = local0[i_45]
-		*(*float64)(unsafe.Add(probe.At(0, i0, i_45, 0, 0, 0), 8)) = local1[i_45]
-		i_45 = i_45 + 1
+		v_37, v_38 := local0[i_36], local1[i_36]
+		*(*float64)(probe.At(0, i0, i_36, 0, 0, 0)) = v_37
+		*(*float64)(unsafe.Add(probe.At(0, i0, i_36, 0, 0, 0), 8)) = v_38
+		i_36 = i_36 + 1
 	}
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_06427451fb214547_32[2] = {0}, *const troika_06427451fb214547_64[2] = {0};
+void *const troika_8055b29481af0d06_32[2] = {0}, *const troika_8055b29481af0d06_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -28,18 +28,18 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1); TK_ROOM(0 + (length_0 | 1) + (length_1 | 1));
 	vf64 *const local_0 = TK_IN_ROOM(0); vf64 *const local_1 = TK_IN_ROOM(0 + (length_0 | 1)); tk_i64 t1 = frame->views[0].len[0]; tk_u64 t2 = (tk_u64)t1;
-	tk_bool t3 = !(tk_bool)((t1 >= (tk_i64)0) & (t2 <= t2)); tk_bool t4 = !(t1 <= (tk_i64)16777216); tk_i64 t5 = TK_ORIGIN(0, 16); tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
-	tk_i64 t7 = TK_ORIGIN(1, 16); tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16); tk_i64 t9 = tk_add_i64((tk_i64)tk_leadingzeros_u64(t2), (tk_i64)1); tk_bool t10 = !(t9 >= (tk_i64)0);
-	tk_u64 t11 = (tk_u64)t9; tk_u64 t12 = (tk_u64)frame->views[3].len[0]; tk_i64 t13 = TK_ORIGIN(3, 16); tk_u64 t14 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t15 = tk_min_i64(frame->views[0].len[1], t1); tk_bool t16 = (tk_bool)((tk_bool)(t3 | t4) | t10); tk_i64 x = lo0, hi = hi0;
+	tk_bool t3 = !(tk_bool)((t1 >= (tk_i64)0) & (t2 <= t2)); tk_bool t4 = !(t1 <= (tk_i64)16777216); tk_i64 t5 = tk_max_i64(t1, (tk_i64)0); tk_i64 t6 = TK_ORIGIN(0, 16);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16); tk_i64 t8 = TK_ORIGIN(1, 16); tk_i64 t9 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16); tk_i64 t10 = frame->views[5].len[0];
+	tk_i64 t11 = TK_ORIGIN(5, 8); tk_u64 t12 = (tk_u64)frame->views[3].len[0]; tk_i64 t13 = TK_ORIGIN(3, 16); tk_u64 t14 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t15 = tk_min_i64(frame->views[0].len[1], t1); tk_bool t16 = (tk_bool)(t3 | t4); tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi; tk_u64 t17 = (tk_u64)start; tk_bool t18 = TK_CUT((t17 >= t2), tk_same_less((tk_u64)(t17 ^ (tk_u64)0x8000000000000000u), 1, t14));
-		tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t16 | t18) | t3) | t4) | t10) | t18); tk_i64 head = 0;
+		tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t16 | t18) | t3) | t4) | t18); tk_i64 head = 0;
 		for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && !t19 && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t20 = (tk_i64)0;
+					tk_i64 t20 = t5;
 					for (;;) {
 						tk_i64 t21 = t20; tk_bool t22 = t21 < t1; tk_i64 t23 = (tk_i64)0; if (t22) { local_0[t21] = TK_SPLAT(f64, 0x0p+00); local_1[t21] = TK_SPLAT(f64, 0x0p+00); t23 = tk_add_i64(t21, (tk_i64)1); }
 						if (!t22) break; t20 = t23;
@@ -48,143 +48,133 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					for (;;) {
 						tk_i64 t25 = t24; tk_bool t26 = t25 < t1; tk_i64 t27 = (tk_i64)0;
 						if (t26) {
-							tk_i64 t28 = tk_mul_i64(t25, (tk_i64)16); tk_i64 t29 = tk_add_i64(tk_add_i64(t5, t28), tk_mul_i64(x, t6)); vf64 t30 = TK_LOAD_STRIDED(f64, f64, t29, t6, TK_ALL);
-							vf64 t31 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t29, (tk_i64)8), t6, TK_ALL); tk_i64 t32 = tk_add_i64(tk_add_i64(t7, t28), tk_mul_i64(x, t8));
-							vf64 t33 = TK_LOAD_STRIDED(f64, f64, t32, t8, TK_ALL); vf64 t34 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t32, (tk_i64)8), t8, TK_ALL); local_0[t25] = ((t30 * t33) - (t31 * t34));
-							local_1[t25] = ((t30 * t34) + (t31 * t33)); t27 = tk_add_i64(t25, (tk_i64)1);
+							tk_i64 t28 = tk_mul_i64(t25, (tk_i64)16); tk_i64 t29 = tk_add_i64(tk_add_i64(t6, t28), tk_mul_i64(x, t7)); TK_TOUCH_NEXT(t29, t7, 16); vf64 t30 = TK_LOAD_HALF(t29, t7, 0, 0, TK_ALL);
+							vf64 t31 = TK_LOAD_HALF(t29, t7, 0, 1, TK_ALL); vf64 t32 = TK_PART(t30, t31, 0, 0); vf64 t33 = TK_PART(t30, t31, 0, 1); tk_i64 t34 = tk_add_i64(tk_add_i64(t8, t28), tk_mul_i64(x, t9));
+							TK_TOUCH_NEXT(t34, t9, 16); vf64 t35 = TK_LOAD_HALF(t34, t9, 0, 0, TK_ALL); vf64 t36 = TK_LOAD_HALF(t34, t9, 0, 1, TK_ALL); vf64 t37 = TK_PART(t35, t36, 0, 0);
+							vf64 t38 = TK_PART(t35, t36, 0, 1); local_0[t25] = ((t32 * t37) - (t33 * t38)); local_1[t25] = ((t32 * t38) + (t33 * t37)); t27 = tk_add_i64(t25, (tk_i64)1);
 						}
 						if (!t26) break; t24 = t27;
 					}
-					tk_i64 t35 = (tk_i64)0;
+					tk_i64 t39 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t36 = t35; tk_bool t37 = t36 < t1; tk_i64 t38 = (tk_i64)0;
-						if (t37) {
-							tk_u64 t39 = (tk_u64)t36; tk_u64 t40 = (tk_u64)(tk_shl_u64((tk_u64)(t39 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t39, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-							tk_u64 t41 = (tk_u64)(tk_shl_u64((tk_u64)(t40 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t40, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-							tk_u64 t42 = (tk_u64)(tk_shl_u64((tk_u64)(t41 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t41, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-							tk_u64 t43 = (tk_u64)(tk_shl_u64((tk_u64)(t42 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t42, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-							tk_u64 t44 = (tk_u64)(tk_shl_u64((tk_u64)(t43 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t43, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-							tk_u64 t45 = tk_shr_u64((tk_u64)(tk_shl_u64(t44, (tk_u64)0x20u) | tk_shr_u64(t44, (tk_u64)0x20u)), t11); tk_i64 t46 = (tk_i64)t45;
-							if ((t36 < t46)) {
-								if (TK_RARELY((t45 >= t2))) TK_FAIL(3); vf64 t47 = local_0[t46]; vf64 t48 = local_1[t46]; vf64 t49 = local_0[t36]; vf64 t50 = local_1[t36]; local_0[t36] = t47; local_1[t36] = t48;
-								local_0[t46] = t49; local_1[t46] = t50;
+						tk_i64 t40 = t39; tk_bool t41 = t40 < t10; tk_i64 t42 = (tk_i64)0;
+						if (t41) {
+							tk_i64 t43 = *(const tk_i64 *)tk_add_i64(t11, tk_mul_i64(t40, (tk_i64)8));
+							if ((t40 < t43)) {
+								if (TK_RARELY(((tk_u64)t40 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t43 >= t2))) TK_FAIL(3); vf64 t44 = local_0[t43]; vf64 t45 = local_1[t43]; vf64 t46 = local_0[t40];
+								vf64 t47 = local_1[t40]; local_0[t40] = t44; local_1[t40] = t45; local_0[t43] = t46; local_1[t43] = t47;
 							}
-							t38 = tk_add_i64(t36, (tk_i64)1);
+							t42 = tk_add_i64(t40, (tk_i64)1);
 						}
-						if (!t37) break; t35 = t38;
+						if (!t41) break; t39 = t42;
 					}
-					tk_i64 t51 = (tk_i64)1;
+					tk_i64 t48 = (tk_i64)1;
 					for (;;) {
-						tk_i64 t52 = t51; tk_bool t53 = t52 < t1; tk_i64 t54 = (tk_i64)0;
-						if (t53) {
-							tk_i64 t55 = (tk_i64)0;
+						tk_i64 t49 = t48; tk_bool t50 = t49 < t1; tk_i64 t51 = (tk_i64)0;
+						if (t50) {
+							tk_i64 t52 = (tk_i64)0;
 							for (;;) {
-								tk_i64 t56 = t55; tk_bool t57 = t56 < t1; tk_i64 t58 = (tk_i64)0;
-								if (t57) {
-									tk_i64 t59 = (tk_i64)0;
+								tk_i64 t53 = t52; tk_bool t54 = t53 < t1; tk_i64 t55 = (tk_i64)0;
+								if (t54) {
+									tk_i64 t56 = (tk_i64)0;
 									for (;;) {
-										tk_i64 t60 = t59; tk_bool t61 = t60 < t52; tk_i64 t62 = (tk_i64)0;
-										if (t61) {
-											tk_i64 t63 = tk_add_i64(t56, t60); tk_bool t64 = (tk_u64)t63 >= t2; if (TK_RARELY(t64)) TK_FAIL(4); tk_i64 t65 = tk_add_i64(t52, t60); if (TK_RARELY(((tk_u64)t65 >= t12))) TK_FAIL(5);
-											tk_i64 t66 = tk_add_i64(tk_add_i64(t56, t52), t60); tk_bool t67 = (tk_u64)t66 >= t2; if (TK_RARELY(t67)) TK_FAIL(6); tk_i64 t68 = tk_add_i64(t13, tk_mul_i64(t65, (tk_i64)16));
-											tk_f64 t69 = *(const tk_f64 *)t68; tk_f64 t70 = *(const tk_f64 *)tk_add_i64(t68, (tk_i64)8); vf64 t71 = local_0[t66]; vf64 t72 = local_1[t66]; vf64 t73 = (t69 * t71) - (t70 * t72);
-											vf64 t74 = (t69 * t72) + (t70 * t71); vf64 t75 = local_0[t63]; vf64 t76 = local_1[t63]; if (TK_RARELY(t64)) TK_FAIL(7); if (TK_RARELY(t67)) TK_FAIL(8); local_0[t63] = (t75 + t73);
-											local_1[t63] = (t76 + t74); local_0[t66] = (t75 - t73); local_1[t66] = (t76 - t74); t62 = tk_add_i64(t60, (tk_i64)1);
+										tk_i64 t57 = t56; tk_bool t58 = t57 < t49; tk_i64 t59 = (tk_i64)0;
+										if (t58) {
+											tk_i64 t60 = tk_add_i64(t53, t57); tk_bool t61 = (tk_u64)t60 >= t2; if (TK_RARELY(t61)) TK_FAIL(4); tk_i64 t62 = tk_add_i64(t49, t57); if (TK_RARELY(((tk_u64)t62 >= t12))) TK_FAIL(5);
+											tk_i64 t63 = tk_add_i64(tk_add_i64(t53, t49), t57); tk_bool t64 = (tk_u64)t63 >= t2; if (TK_RARELY(t64)) TK_FAIL(6); tk_i64 t65 = tk_add_i64(t13, tk_mul_i64(t62, (tk_i64)16));
+											tk_f64 t66 = *(const tk_f64 *)t65; tk_f64 t67 = *(const tk_f64 *)tk_add_i64(t65, (tk_i64)8); vf64 t68 = local_0[t63]; vf64 t69 = local_1[t63]; vf64 t70 = (t66 * t68) - (t67 * t69);
+											vf64 t71 = (t66 * t69) + (t67 * t68); vf64 t72 = local_0[t60]; vf64 t73 = local_1[t60]; if (TK_RARELY(t61)) TK_FAIL(7); if (TK_RARELY(t64)) TK_FAIL(8); local_0[t60] = (t72 + t70);
+											local_1[t60] = (t73 + t71); local_0[t63] = (t72 - t70); local_1[t63] = (t73 - t71); t59 = tk_add_i64(t57, (tk_i64)1);
 										}
-										if (!t61) break; t59 = t62;
+										if (!t58) break; t56 = t59;
 									}
-									t58 = tk_add_i64(t56, tk_mul_i64(t52, (tk_i64)2));
+									t55 = tk_add_i64(t53, tk_mul_i64(t49, (tk_i64)2));
 								}
-								if (!t57) break; t55 = t58;
+								if (!t54) break; t52 = t55;
 							}
-							t54 = tk_mul_i64(t52, (tk_i64)2);
+							t51 = tk_mul_i64(t49, (tk_i64)2);
 						}
-						if (!t53) break; t51 = t54;
+						if (!t50) break; t48 = t51;
 					}
-					tk_i64 t77 = (tk_i64)0;
+					tk_i64 t74 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t78 = t77; tk_bool t79 = t78 < t15; tk_i64 t80 = (tk_i64)0;
-						if (t79) {
-							vf64 t81 = local_0[t78]; tk_i64 t82 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t78, (tk_i64)16)), tk_mul_i64(x, t6)); TK_STORE_STRIDED(f64, f64, t82, t6, t81, TK_ALL); vf64 t83 = local_1[t78];
-							TK_STORE_STRIDED(f64, f64, tk_add_i64(t82, (tk_i64)8), t6, t83, TK_ALL); t80 = tk_add_i64(t78, (tk_i64)1);
+						tk_i64 t75 = t74; tk_bool t76 = t75 < t15; tk_i64 t77 = (tk_i64)0;
+						if (t76) {
+							vf64 t78 = local_0[t75]; vf64 t79 = local_1[t75]; TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t6, tk_mul_i64(t75, (tk_i64)16)), tk_mul_i64(x, t7)), t7, 0, t78, t79, TK_ALL);
+							t77 = tk_add_i64(t75, (tk_i64)1);
 						}
-						if (!t79) break; t77 = t80;
+						if (!t76) break; t74 = t77;
 					}
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t3)) TK_FAIL(0); if (TK_RARELY(t4)) TK_FAIL(1);
+				tk_i64 t80 = t5;
+				for (;;) {
+					tk_i64 t81 = t80; tk_bool t82 = t81 < t1; tk_i64 t83 = (tk_i64)0; if (t82) { local_0[t81] = TK_SPLAT(f64, 0x0p+00); local_1[t81] = TK_SPLAT(f64, 0x0p+00); t83 = tk_add_i64(t81, (tk_i64)1); }
+					if (!t82) break; t80 = t83;
+				}
 				tk_i64 t84 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t85 = t84; tk_bool t86 = t85 < t1; tk_i64 t87 = (tk_i64)0; if (t86) { local_0[t85] = TK_SPLAT(f64, 0x0p+00); local_1[t85] = TK_SPLAT(f64, 0x0p+00); t87 = tk_add_i64(t85, (tk_i64)1); }
-					if (!t86) break; t84 = t87;
-				}
-				tk_i64 t88 = (tk_i64)0;
-				for (;;) {
-					tk_i64 t89 = t88; tk_bool t90 = t89 < t1; tk_i64 t91 = (tk_i64)0;
-					if (t90) {
-						tk_i64 t92 = tk_mul_i64(t89, (tk_i64)16); tk_i64 t93 = tk_add_i64(tk_add_i64(t5, t92), tk_mul_i64(x, t6)); vf64 t94 = TK_LOAD_STRIDED(f64, f64, t93, t6, m);
-						vf64 t95 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t93, (tk_i64)8), t6, m); tk_i64 t96 = tk_add_i64(tk_add_i64(t7, t92), tk_mul_i64(x, t8)); vf64 t97 = TK_LOAD_STRIDED(f64, f64, t96, t8, m);
-						vf64 t98 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t96, (tk_i64)8), t8, m); local_0[t89] = ((t94 * t97) - (t95 * t98)); local_1[t89] = ((t94 * t98) + (t95 * t97)); t91 = tk_add_i64(t89, (tk_i64)1);
+					tk_i64 t85 = t84; tk_bool t86 = t85 < t1; tk_i64 t87 = (tk_i64)0;
+					if (t86) {
+						tk_i64 t88 = tk_mul_i64(t85, (tk_i64)16); tk_i64 t89 = tk_add_i64(tk_add_i64(t6, t88), tk_mul_i64(x, t7)); TK_TOUCH_NEXT(t89, t7, 16); vf64 t90 = TK_LOAD_HALF(t89, t7, 0, 0, m);
+						vf64 t91 = TK_LOAD_HALF(t89, t7, 0, 1, m); vf64 t92 = TK_PART(t90, t91, 0, 0); vf64 t93 = TK_PART(t90, t91, 0, 1); tk_i64 t94 = tk_add_i64(tk_add_i64(t8, t88), tk_mul_i64(x, t9));
+						TK_TOUCH_NEXT(t94, t9, 16); vf64 t95 = TK_LOAD_HALF(t94, t9, 0, 0, m); vf64 t96 = TK_LOAD_HALF(t94, t9, 0, 1, m); vf64 t97 = TK_PART(t95, t96, 0, 0); vf64 t98 = TK_PART(t95, t96, 0, 1);
+						local_0[t85] = ((t92 * t97) - (t93 * t98)); local_1[t85] = ((t92 * t98) + (t93 * t97)); t87 = tk_add_i64(t85, (tk_i64)1);
 					}
-					if (!t90) break; t88 = t91;
+					if (!t86) break; t84 = t87;
 				}
 				tk_i64 t99 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t100 = t99; tk_bool t101 = t100 < t1; tk_i64 t102 = (tk_i64)0;
+					tk_i64 t100 = t99; tk_bool t101 = t100 < t10; tk_i64 t102 = (tk_i64)0;
 					if (t101) {
-						tk_u64 t103 = (tk_u64)t100;
-						tk_u64 t104 = (tk_u64)(tk_shl_u64((tk_u64)(t103 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t103, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-						tk_u64 t105 = (tk_u64)(tk_shl_u64((tk_u64)(t104 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t104, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-						tk_u64 t106 = (tk_u64)(tk_shl_u64((tk_u64)(t105 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t105, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-						tk_u64 t107 = (tk_u64)(tk_shl_u64((tk_u64)(t106 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t106, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-						tk_u64 t108 = (tk_u64)(tk_shl_u64((tk_u64)(t107 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t107, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu)); if (TK_RARELY(t10)) TK_FAIL(2);
-						tk_u64 t109 = tk_shr_u64((tk_u64)(tk_shl_u64(t108, (tk_u64)0x20u) | tk_shr_u64(t108, (tk_u64)0x20u)), t11); tk_i64 t110 = (tk_i64)t109;
-						if ((t100 < t110)) {
-							if (TK_RARELY((t109 >= t2))) TK_FAIL(3); vf64 t111 = local_0[t110]; vf64 t112 = local_1[t110]; vf64 t113 = local_0[t100]; vf64 t114 = local_1[t100]; local_0[t100] = t111; local_1[t100] = t112;
-							local_0[t110] = t113; local_1[t110] = t114;
+						tk_i64 t103 = *(const tk_i64 *)tk_add_i64(t11, tk_mul_i64(t100, (tk_i64)8));
+						if ((t100 < t103)) {
+							if (TK_RARELY(((tk_u64)t100 >= t2))) TK_FAIL(2); if (TK_RARELY(((tk_u64)t103 >= t2))) TK_FAIL(3); vf64 t104 = local_0[t103]; vf64 t105 = local_1[t103]; vf64 t106 = local_0[t100];
+							vf64 t107 = local_1[t100]; local_0[t100] = t104; local_1[t100] = t105; local_0[t103] = t106; local_1[t103] = t107;
 						}
 						t102 = tk_add_i64(t100, (tk_i64)1);
 					}
 					if (!t101) break; t99 = t102;
 				}
-				tk_i64 t115 = (tk_i64)1;
+				tk_i64 t108 = (tk_i64)1;
 				for (;;) {
-					tk_i64 t116 = t115; tk_bool t117 = t116 < t1; tk_i64 t118 = (tk_i64)0;
-					if (t117) {
-						tk_i64 t119 = (tk_i64)0;
+					tk_i64 t109 = t108; tk_bool t110 = t109 < t1; tk_i64 t111 = (tk_i64)0;
+					if (t110) {
+						tk_i64 t112 = (tk_i64)0;
 						for (;;) {
-							tk_i64 t120 = t119; tk_bool t121 = t120 < t1; tk_i64 t122 = (tk_i64)0;
-							if (t121) {
-								tk_i64 t123 = (tk_i64)0;
+							tk_i64 t113 = t112; tk_bool t114 = t113 < t1; tk_i64 t115 = (tk_i64)0;
+							if (t114) {
+								tk_i64 t116 = (tk_i64)0;
 								for (;;) {
-									tk_i64 t124 = t123; tk_bool t125 = t124 < t116; tk_i64 t126 = (tk_i64)0;
-									if (t125) {
-										tk_i64 t127 = tk_add_i64(t120, t124); tk_bool t128 = (tk_u64)t127 >= t2; if (TK_RARELY(t128)) TK_FAIL(4); tk_i64 t129 = tk_add_i64(t116, t124);
-										if (TK_RARELY(((tk_u64)t129 >= t12))) TK_FAIL(5); tk_i64 t130 = tk_add_i64(tk_add_i64(t120, t116), t124); tk_bool t131 = (tk_u64)t130 >= t2; if (TK_RARELY(t131)) TK_FAIL(6);
-										tk_i64 t132 = tk_add_i64(t13, tk_mul_i64(t129, (tk_i64)16)); tk_f64 t133 = *(const tk_f64 *)t132; tk_f64 t134 = *(const tk_f64 *)tk_add_i64(t132, (tk_i64)8); vf64 t135 = local_0[t130];
-										vf64 t136 = local_1[t130]; vf64 t137 = (t133 * t135) - (t134 * t136); vf64 t138 = (t133 * t136) + (t134 * t135); vf64 t139 = local_0[t127]; vf64 t140 = local_1[t127];
-										if (TK_RARELY(t128)) TK_FAIL(7); if (TK_RARELY(t131)) TK_FAIL(8); local_0[t127] = (t139 + t137); local_1[t127] = (t140 + t138); local_0[t130] = (t139 - t137); local_1[t130] = (t140 - t138);
-										t126 = tk_add_i64(t124, (tk_i64)1);
+									tk_i64 t117 = t116; tk_bool t118 = t117 < t109; tk_i64 t119 = (tk_i64)0;
+									if (t118) {
+										tk_i64 t120 = tk_add_i64(t113, t117); tk_bool t121 = (tk_u64)t120 >= t2; if (TK_RARELY(t121)) TK_FAIL(4); tk_i64 t122 = tk_add_i64(t109, t117);
+										if (TK_RARELY(((tk_u64)t122 >= t12))) TK_FAIL(5); tk_i64 t123 = tk_add_i64(tk_add_i64(t113, t109), t117); tk_bool t124 = (tk_u64)t123 >= t2; if (TK_RARELY(t124)) TK_FAIL(6);
+										tk_i64 t125 = tk_add_i64(t13, tk_mul_i64(t122, (tk_i64)16)); tk_f64 t126 = *(const tk_f64 *)t125; tk_f64 t127 = *(const tk_f64 *)tk_add_i64(t125, (tk_i64)8); vf64 t128 = local_0[t123];
+										vf64 t129 = local_1[t123]; vf64 t130 = (t126 * t128) - (t127 * t129); vf64 t131 = (t126 * t129) + (t127 * t128); vf64 t132 = local_0[t120]; vf64 t133 = local_1[t120];
+										if (TK_RARELY(t121)) TK_FAIL(7); if (TK_RARELY(t124)) TK_FAIL(8); local_0[t120] = (t132 + t130); local_1[t120] = (t133 + t131); local_0[t123] = (t132 - t130); local_1[t123] = (t133 - t131);
+										t119 = tk_add_i64(t117, (tk_i64)1);
 									}
-									if (!t125) break; t123 = t126;
+									if (!t118) break; t116 = t119;
 								}
-								t122 = tk_add_i64(t120, tk_mul_i64(t116, (tk_i64)2));
+								t115 = tk_add_i64(t113, tk_mul_i64(t109, (tk_i64)2));
 							}
-							if (!t121) break; t119 = t122;
+							if (!t114) break; t112 = t115;
 						}
-						t118 = tk_mul_i64(t116, (tk_i64)2);
+						t111 = tk_mul_i64(t109, (tk_i64)2);
 					}
-					if (!t117) break; t115 = t118;
+					if (!t110) break; t108 = t111;
 				}
-				if (TK_RARELY(t18)) TK_FAIL(9); tk_i64 t141 = (tk_i64)0;
+				if (TK_RARELY(t18)) TK_FAIL(9); tk_i64 t134 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t142 = t141; tk_bool t143 = t142 < t15; tk_i64 t144 = (tk_i64)0;
-					if (t143) {
-						vf64 t145 = local_0[t142]; tk_i64 t146 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t142, (tk_i64)16)), tk_mul_i64(x, t6)); TK_STORE_STRIDED(f64, f64, t146, t6, t145, m); vf64 t147 = local_1[t142];
-						TK_STORE_STRIDED(f64, f64, tk_add_i64(t146, (tk_i64)8), t6, t147, m); t144 = tk_add_i64(t142, (tk_i64)1);
+					tk_i64 t135 = t134; tk_bool t136 = t135 < t15; tk_i64 t137 = (tk_i64)0;
+					if (t136) {
+						vf64 t138 = local_0[t135]; vf64 t139 = local_1[t135]; TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t6, tk_mul_i64(t135, (tk_i64)16)), tk_mul_i64(x, t7)), t7, 0, t138, t139, m);
+						t137 = tk_add_i64(t135, (tk_i64)1);
 					}
-					if (!t143) break; t141 = t144;
+					if (!t136) break; t134 = t137;
 				}
 			}
 		}
@@ -200,73 +190,72 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_3(axis) views[3].len[axis]
 #define TK_AT_4(i0) TK_ELEM(4, 16, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 8, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
 typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_0); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_1); typedef union { tk_u64 whole[2]; } TK_NAME(elem_2);
-typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; } TK_NAME(elem_4);
+typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; } TK_NAME(elem_4); typedef tk_i64 TK_NAME(elem_5);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 *const local_0 = (tk_f64 *)views[5].data; tk_f64 *const local_1 = (tk_f64 *)views[6].data;
+	tk_f64 *const local_0 = (tk_f64 *)views[6].data; tk_f64 *const local_1 = (tk_f64 *)views[7].data;
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; } if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0; for (;;) { if (!(v0_i < TK_LEN_0(0))) { goto end_0; } local_0[v0_i] = 0x0p+00; local_1[v0_i] = 0x0p+00; v0_i = tk_add_i64(v0_i, (tk_i64)1); } end_0:; tk_i64 v1_i = (tk_i64)0;
+	tk_i64 v0_i = tk_max_i64(TK_LEN_0(0), (tk_i64)0); for (;;) { if (!(v0_i < TK_LEN_0(0))) { goto end_0; } local_0[v0_i] = 0x0p+00; local_1[v0_i] = 0x0p+00; v0_i = tk_add_i64(v0_i, (tk_i64)1); } end_0:;
+	tk_i64 v1_i = (tk_i64)0;
 	for (;;) {
 		if (!(v1_i < TK_LEN_0(0))) { goto end_1; } tk_f64 v2 = TK_AT_0(i0, v1_i).as_f64[0]; tk_f64 v3 = TK_AT_0(i0, v1_i).as_f64[1]; tk_f64 v4 = TK_AT_1(i0, v1_i).as_f64[0];
 		tk_f64 v5 = TK_AT_1(i0, v1_i).as_f64[1]; tk_f64 v6 = (tk_mul_f64(v2, v4) - tk_mul_f64(v3, v5)); tk_f64 v7 = (tk_mul_f64(v2, v5) + tk_mul_f64(v3, v4)); local_0[v1_i] = v6; local_1[v1_i] = v7;
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v8_x = (tk_u64)TK_LEN_0(0); tk_i64 v9 = (tk_i64)tk_leadingzeros_u64(v8_x); tk_i64 v10_i = (tk_i64)0;
+	tk_i64 v8_i = (tk_i64)0;
 	for (;;) {
-		if (!(v10_i < TK_LEN_0(0))) { goto end_2; } tk_u64 v11_x = (tk_u64)v10_i;
-		tk_u64 v12 = (tk_u64)(tk_shl_u64((tk_u64)(v11_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v11_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v13 = (tk_u64)(tk_shl_u64((tk_u64)(v12 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v12, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v14 = (tk_u64)(tk_shl_u64((tk_u64)(v13 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v13, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v15 = (tk_u64)(tk_shl_u64((tk_u64)(v14 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v14, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v16 = (tk_u64)(tk_shl_u64((tk_u64)(v15 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v15, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v17 = (tk_u64)(tk_shl_u64(v16, (tk_u64)0x20u) | tk_shr_u64(v16, (tk_u64)0x20u)); if (!(tk_add_i64(v9, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(2); return; }
-		tk_i64 v18_j = (tk_i64)tk_shr_u64(v17, (tk_u64)tk_add_i64(v9, (tk_i64)1));
-		if (v10_i < v18_j) {
-			if ((tk_u64)v18_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v19 = local_0[v18_j]; tk_f64 v20 = local_1[v18_j]; tk_f64 v21 = local_0[v10_i]; tk_f64 v22 = local_1[v10_i];
-			local_0[v10_i] = v19; local_1[v10_i] = v20; local_0[v18_j] = v21; local_1[v18_j] = v22;
+		if (!(v8_i < TK_LEN_5(0))) { goto end_2; } tk_i64 v9 = TK_AT_5(v8_i);
+		if (v8_i < v9) {
+			if ((tk_u64)v8_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; } if ((tk_u64)v9 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } tk_f64 v10 = local_0[v9]; tk_f64 v11 = local_1[v9];
+			tk_f64 v12 = local_0[v8_i]; tk_f64 v13 = local_1[v8_i]; local_0[v8_i] = v10; local_1[v8_i] = v11; local_0[v9] = v12; local_1[v9] = v13;
 		}
-		v10_i = tk_add_i64(v10_i, (tk_i64)1);
+		v8_i = tk_add_i64(v8_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v23_half = (tk_i64)1;
+	tk_i64 v14_half = (tk_i64)1;
 	for (;;) {
-		if (!(v23_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v24_start = (tk_i64)0;
+		if (!(v14_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v15_start = (tk_i64)0;
 		for (;;) {
-			if (!(v24_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v25 = v23_half; tk_i64 v26_i = (tk_i64)0;
-			if (!TK_RARELY(!(v26_i >= 0 && (tk_u64)tk_add_i64(v24_start, v26_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v24_start, tk_add_i64(v25, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v23_half, v26_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(v23_half, tk_add_i64(v25, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v24_start, v23_half), tk_add_i64(v25, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
-				TK_UNROLL_SOME for (; v26_i < v25; v26_i++) {
-					tk_i64 v27 = tk_add_i64(v24_start, v26_i); tk_i64 v28 = tk_add_i64(v23_half, v26_i); tk_i64 v29 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i); tk_f64 v30 = TK_AT_3(v28).as_f64[0];
-					tk_f64 v31 = TK_AT_3(v28).as_f64[1]; tk_f64 v32 = local_0[v29]; tk_f64 v33 = local_1[v29]; tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33));
-					tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32)); tk_f64 v36 = local_0[v27]; tk_f64 v37 = local_1[v27]; tk_i64 v38 = tk_add_i64(v24_start, v26_i);
-					tk_i64 v39 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i); tk_f64 v40 = (v36 + v34); tk_f64 v41 = (v37 + v35); tk_f64 v42 = (v36 - v34); tk_f64 v43 = (v37 - v35); local_0[v38] = v40;
-					local_1[v38] = v41; local_0[v39] = v42; local_1[v39] = v43;
+			if (!(v15_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v16 = v14_half; tk_i64 v17_i = (tk_i64)0;
+			if (!TK_RARELY(!(v17_i >= 0 && (tk_u64)tk_add_i64(v15_start, v17_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v15_start, tk_add_i64(v16, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v14_half, v17_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(v14_half, tk_add_i64(v16, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v15_start, v14_half), tk_add_i64(v16, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
+				TK_UNROLL_SOME for (; v17_i < v16; v17_i++) {
+					tk_i64 v18 = tk_add_i64(v15_start, v17_i); tk_i64 v19 = tk_add_i64(v14_half, v17_i); tk_i64 v20 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i); tk_f64 v21 = TK_AT_3(v19).as_f64[0];
+					tk_f64 v22 = TK_AT_3(v19).as_f64[1]; tk_f64 v23 = local_0[v20]; tk_f64 v24 = local_1[v20]; tk_f64 v25 = (tk_mul_f64(v21, v23) - tk_mul_f64(v22, v24));
+					tk_f64 v26 = (tk_mul_f64(v21, v24) + tk_mul_f64(v22, v23)); tk_f64 v27 = local_0[v18]; tk_f64 v28 = local_1[v18]; tk_i64 v29 = tk_add_i64(v15_start, v17_i);
+					tk_i64 v30 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i); tk_f64 v31 = (v27 + v25); tk_f64 v32 = (v28 + v26); tk_f64 v33 = (v27 - v25); tk_f64 v34 = (v28 - v26); local_0[v29] = v31;
+					local_1[v29] = v32; local_0[v30] = v33; local_1[v30] = v34;
 				}
 				goto end_5;
 			}
 			for (;;) {
-				if (!(v26_i < v25)) { goto end_5; } tk_i64 v27 = tk_add_i64(v24_start, v26_i); if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v28 = tk_add_i64(v23_half, v26_i);
-				if ((tk_u64)v28 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; } tk_i64 v29 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i); if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-				tk_f64 v30 = TK_AT_3(v28).as_f64[0]; tk_f64 v31 = TK_AT_3(v28).as_f64[1]; tk_f64 v32 = local_0[v29]; tk_f64 v33 = local_1[v29]; tk_f64 v34 = (tk_mul_f64(v30, v32) - tk_mul_f64(v31, v33));
-				tk_f64 v35 = (tk_mul_f64(v30, v33) + tk_mul_f64(v31, v32)); tk_f64 v36 = local_0[v27]; tk_f64 v37 = local_1[v27]; tk_i64 v38 = tk_add_i64(v24_start, v26_i);
-				if ((tk_u64)v38 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v39 = tk_add_i64(tk_add_i64(v24_start, v23_half), v26_i); if ((tk_u64)v39 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_f64 v40 = (v36 + v34); tk_f64 v41 = (v37 + v35); tk_f64 v42 = (v36 - v34); tk_f64 v43 = (v37 - v35); local_0[v38] = v40; local_1[v38] = v41; local_0[v39] = v42; local_1[v39] = v43;
-				v26_i = tk_add_i64(v26_i, (tk_i64)1);
+				if (!(v17_i < v16)) { goto end_5; } tk_i64 v18 = tk_add_i64(v15_start, v17_i); if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_i64 v19 = tk_add_i64(v14_half, v17_i);
+				if ((tk_u64)v19 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; } tk_i64 v20 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i); if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+				tk_f64 v21 = TK_AT_3(v19).as_f64[0]; tk_f64 v22 = TK_AT_3(v19).as_f64[1]; tk_f64 v23 = local_0[v20]; tk_f64 v24 = local_1[v20]; tk_f64 v25 = (tk_mul_f64(v21, v23) - tk_mul_f64(v22, v24));
+				tk_f64 v26 = (tk_mul_f64(v21, v24) + tk_mul_f64(v22, v23)); tk_f64 v27 = local_0[v18]; tk_f64 v28 = local_1[v18]; tk_i64 v29 = tk_add_i64(v15_start, v17_i);
+				if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; } tk_i64 v30 = tk_add_i64(tk_add_i64(v15_start, v14_half), v17_i); if ((tk_u64)v30 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_f64 v31 = (v27 + v25); tk_f64 v32 = (v28 + v26); tk_f64 v33 = (v27 - v25); tk_f64 v34 = (v28 - v26); local_0[v29] = v31; local_1[v29] = v32; local_0[v30] = v33; local_1[v30] = v34;
+				v17_i = tk_add_i64(v17_i, (tk_i64)1);
 			} end_5:;
-			v24_start = tk_add_i64(v24_start, tk_mul_i64(v23_half, (tk_i64)2));
+			v15_start = tk_add_i64(v15_start, tk_mul_i64(v14_half, (tk_i64)2));
 		} end_4:;
-		v23_half = tk_mul_i64(v23_half, (tk_i64)2);
+		v14_half = tk_mul_i64(v14_half, (tk_i64)2);
 	} end_3:;
-	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; } tk_i64 v44 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0)); tk_i64 v45_i = (tk_i64)0;
-	for (;;) { if (!(v45_i < v44)) { goto end_6; } TK_AT_0(i0, v45_i).as_f64[0] = local_0[v45_i]; TK_AT_0(i0, v45_i).as_f64[1] = local_1[v45_i]; v45_i = tk_add_i64(v45_i, (tk_i64)1); } end_6:;
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; } tk_i64 v35 = tk_min_i64(TK_LEN_0(1), TK_LEN_0(0)); tk_i64 v36_i = (tk_i64)0;
+	for (;;) {
+		if (!(v36_i < v35)) { goto end_6; } tk_f64 v37 = local_0[v36_i]; tk_f64 v38 = local_1[v36_i]; TK_AT_0(i0, v36_i).as_f64[0] = v37; TK_AT_0(i0, v36_i).as_f64[1] = v38;
+		v36_i = tk_add_i64(v36_i, (tk_i64)1);
+	} end_6:;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[7]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16);
+	TK_ENTER; tk_view views[8]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16); TK_COPY_VIEW(5, 8);
 	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
-	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(13); views[5].data = room_0;
-	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(13); views[6].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(14); views[6].data = room_0;
+	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(14); views[7].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_06427451fb214547)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_8055b29481af0d06)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part0101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_06427451fb214547_16[2], *const troika_06427451fb214547_32[2], *const troika_06427451fb214547_64[2];
+extern void *const troika_8055b29481af0d06_16[2], *const troika_8055b29481af0d06_32[2], *const troika_8055b29481af0d06_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_06427451fb214547_16[:], AVX2: C.troika_06427451fb214547_32[:], AVX512: C.troika_06427451fb214547_64[:]}
+	tables := abi.LoopTables{Base: C.troika_8055b29481af0d06_16[:], AVX2: C.troika_8055b29481af0d06_32[:], AVX512: C.troika_8055b29481af0d06_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -22,14 +22,17 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "twiddle", Hash: "01fd6cff0d95525f88c2db1a9d915151", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 271, Work: abi.WorkByArguments,
-	Arrays: []abi.Array{{Name: "forward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "backward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}},
+	Name: "prepare", Hash: "324187c7c43ade5a3ab4e7b47460cc38", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 305, Work: abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "forward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "backward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "reversed", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 2, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 1, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 4, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{What: "negative shift amount"}, {What: "index out of range in forward[i]", Place: 1}, {What: "index out of range in forward[i]", Place: 2}, {What: "index out of range in backward[i]", Place: 2},
+		{What: "negative shift amount"}, {What: "negative shift amount", Place: 1}, {What: "index out of range in reversed[i]"}, {What: "index out of range in forward[i]", Place: 2},
+		{What: "index out of range in forward[i]", Place: 3}, {What: "index out of range in backward[i]", Place: 3},
 	},
 	Flops: []abi.Flops{{Count: 123}}, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
@@ -40,6 +43,7 @@ typedef union {
 	tk_u64 whole[2];
 	tk_f64 as_f64[2];
 } TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
 /* functions */
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {
 	0x0u, 0xa2f9836e4e441529u, 0xfc2757d1f534ddc0u, 0xdb6295993c439041u, 0xfe5163abdebbc561u, 0xb7246e3a424dd2e0u, 0x6492eea09d1921cu, 0xfe1deb1cb129a73eu,
@@ -48,383 +52,409 @@ TK_TABLE tk_u64 TK_NAME(table_0)[] = {
 };
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_u64 v0_x = (tk_u64)i0;
-	tk_i64 v1 = tk_sub_i64((tk_i64)64, (tk_i64)tk_leadingzeros_u64(v0_x));
-	if (!(tk_add_i64(v1, (tk_i64)-1) >= (tk_i64)0)) { TK_FAULT(0); return; }
-	tk_i64 v2_half = tk_shl_i64((tk_i64)1, (tk_u64)tk_add_i64(v1, (tk_i64)-1));
-	tk_f64 v3_angle = tk_div_f64(tk_mul_f64((-0x1.921fb54442d18p+01), (tk_f64)tk_sub_i64(i0, v2_half)), (tk_f64)v2_half);
-	tk_f64 v4_a = tk_abs_f64(v3_angle);
-	tk_u64 v5_quadrant = (tk_u64)0x0u;
-	tk_f64 v6_r = 0x0p+00;
-	tk_f64 v7_lo = 0x0p+00;
-	tk_f64 v8_rounded = tk_fma_f64(v4_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v9_k = (v8_rounded - 0x1.8p+52);
-	tk_f64 v10_product = tk_mul_f64(v9_k, (-0x1.1a62633145c07p-54));
-	tk_f64 v11 = tk_neg_f64(v10_product);
-	tk_f64 v12 = tk_fma_f64(v9_k, (-0x1.1a62633145c07p-54), v11);
-	tk_f64 v13_a = tk_fma_f64(v9_k, (-0x1.921fb54442d18p+00), v4_a);
-	tk_f64 v14_sum = (v13_a + v10_product);
-	tk_f64 v15 = ((v13_a - v14_sum) + v10_product);
-	v6_r = v14_sum;
-	v7_lo = v15;
-	tk_u64 v16 = tk_bits_f64(v8_rounded);
-	tk_f64 v17 = (v7_lo + tk_fma_f64(v9_k, 0x1.f1976b7ed8fbcp-110, v12));
-	v5_quadrant = v16;
-	v7_lo = v17;
-	if (v4_a >= 0x1p+32) {
-		tk_f64 v18_r = 0x0p+00;
-		tk_u64 v19_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v4_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v20_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v4_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v21 = tk_min_u64(tk_div_u64(v20_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v22 = tk_rem_u64(v20_first, (tk_u64)0x40u);
-		tk_i64 v23 = (tk_i64)v21;
-		tk_i64 v24 = (tk_i64)tk_add_u64(v21, (tk_u64)0x1u);
-		tk_i64 v25 = (tk_i64)tk_add_u64(v21, (tk_u64)0x2u);
-		tk_i64 v26 = (tk_i64)tk_add_u64(v21, (tk_u64)0x3u);
-		tk_u64 v27 = (tk_u64)TK_NAME(table_0)[v23];
-		tk_u64 v28 = (tk_u64)TK_NAME(table_0)[v24];
-		tk_u64 v29 = (tk_u64)TK_NAME(table_0)[v25];
-		tk_u64 v30 = (tk_u64)TK_NAME(table_0)[v26];
-		tk_u64 v31 = (tk_u64)(tk_shl_u64(v27, v22) | tk_shr_u64(v28, tk_sub_u64((tk_u64)0x40u, v22)));
-		tk_u64 v32 = (tk_u64)(tk_shl_u64(v28, v22) | tk_shr_u64(v29, tk_sub_u64((tk_u64)0x40u, v22)));
-		tk_u64 v33 = (tk_u64)(tk_shl_u64(v29, v22) | tk_shr_u64(v30, tk_sub_u64((tk_u64)0x40u, v22)));
-		tk_u64 v34 = tk_mulhi_u64(v19_mantissa, v33);
-		tk_u64 v35 = tk_mulhi_u64(v19_mantissa, v32);
-		tk_u64 v36 = tk_mul_u64(v19_mantissa, v32);
-		tk_u64 v37 = tk_add_u64(v36, v34);
-		tk_u64 v38 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v36, (tk_u64)0x1u), tk_shr_u64(v34, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v36 & (tk_u64)0x1u), (tk_u64)(v34 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v39_top = tk_add_u64(v35, tk_add_u64(tk_mul_u64(v19_mantissa, v31), v38));
-		tk_f64 v40_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v39_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v41_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v39_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v37, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v42_sum = (v40_a + v41_b);
-		tk_f64 v43 = ((v40_a - v42_sum) + v41_b);
-		tk_i64 v44 = (tk_i64)(tk_u64)(v37 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v45_fLo = tk_fma_f64((tk_f64)v44, 0x1p-126, v43);
-		tk_f64 v46_product = tk_mul_f64(v42_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v47 = tk_neg_f64(v46_product);
-		tk_f64 v48 = tk_fma_f64(v42_sum, 0x1.921fb54442d18p+00, v47);
-		v18_r = v46_product;
-		tk_f64 v49 = tk_fma_f64(v42_sum, 0x1.1a62633145c07p-54, v48);
-		tk_f64 v50_lo = tk_fma_f64(v45_fLo, 0x1.921fb54442d18p+00, v49);
-		if (v4_a > 0x1.fffffffffffffp+1023) {
-			v18_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_u64 v1 = (tk_u64)(tk_shl_u64((tk_u64)(v0_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v0_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
+	tk_u64 v2 = (tk_u64)(tk_shl_u64((tk_u64)(v1 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v1, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
+	tk_u64 v3 = (tk_u64)(tk_shl_u64((tk_u64)(v2 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v2, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
+	tk_u64 v4 = (tk_u64)(tk_shl_u64((tk_u64)(v3 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v3, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
+	tk_u64 v5 = (tk_u64)(tk_shl_u64((tk_u64)(v4 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v4, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
+	tk_u64 v6 = (tk_u64)(tk_shl_u64(v5, (tk_u64)0x20u) | tk_shr_u64(v5, (tk_u64)0x20u));
+	tk_u64 v7_x = (tk_u64)TK_LEN_2(0);
+	tk_i64 v8 = (tk_i64)tk_leadingzeros_u64(v7_x);
+	if (!(tk_add_i64(v8, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(0); return; }
+	TK_AT_2(i0) = (tk_i64)tk_shr_u64(v6, (tk_u64)tk_add_i64(v8, (tk_i64)1));
+	tk_i64 v9 = tk_sub_i64((tk_i64)64, (tk_i64)tk_leadingzeros_u64(v0_x));
+	tk_i64 v10 = tk_max_i64(tk_add_i64(v9, (tk_i64)-1), (tk_i64)0);
+	if (!(v10 >= (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v11_half = tk_shl_i64((tk_i64)1, (tk_u64)v10);
+	tk_f64 v12_angle = tk_div_f64(tk_mul_f64((-0x1.921fb54442d18p+01), (tk_f64)tk_sub_i64(i0, v11_half)), (tk_f64)v11_half);
+	tk_f64 v13_a = tk_abs_f64(v12_angle);
+	tk_u64 v14_quadrant = (tk_u64)0x0u;
+	tk_f64 v15_r = 0x0p+00;
+	tk_f64 v16_lo = 0x0p+00;
+	tk_f64 v17_rounded = tk_fma_f64(v13_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v18_k = (v17_rounded - 0x1.8p+52);
+	tk_f64 v19_product = tk_mul_f64(v18_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v20 = tk_neg_f64(v19_product);
+	tk_f64 v21 = tk_fma_f64(v18_k, (-0x1.1a62633145c07p-54), v20);
+	tk_f64 v22_a = tk_fma_f64(v18_k, (-0x1.921fb54442d18p+00), v13_a);
+	tk_f64 v23_sum = (v22_a + v19_product);
+	tk_f64 v24 = ((v22_a - v23_sum) + v19_product);
+	v15_r = v23_sum;
+	v16_lo = v24;
+	tk_u64 v25 = tk_bits_f64(v17_rounded);
+	tk_f64 v26 = (v16_lo + tk_fma_f64(v18_k, 0x1.f1976b7ed8fbcp-110, v21));
+	v14_quadrant = v25;
+	v16_lo = v26;
+	if (v13_a >= 0x1p+32) {
+		tk_f64 v27_r = 0x0p+00;
+		tk_u64 v28_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v13_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v29_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v13_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v30 = tk_min_u64(tk_div_u64(v29_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v31 = tk_rem_u64(v29_first, (tk_u64)0x40u);
+		tk_i64 v32 = (tk_i64)v30;
+		tk_i64 v33 = (tk_i64)tk_add_u64(v30, (tk_u64)0x1u);
+		tk_i64 v34 = (tk_i64)tk_add_u64(v30, (tk_u64)0x2u);
+		tk_i64 v35 = (tk_i64)tk_add_u64(v30, (tk_u64)0x3u);
+		tk_u64 v36 = (tk_u64)TK_NAME(table_0)[v32];
+		tk_u64 v37 = (tk_u64)TK_NAME(table_0)[v33];
+		tk_u64 v38 = (tk_u64)TK_NAME(table_0)[v34];
+		tk_u64 v39 = (tk_u64)TK_NAME(table_0)[v35];
+		tk_u64 v40 = (tk_u64)(tk_shl_u64(v36, v31) | tk_shr_u64(v37, tk_sub_u64((tk_u64)0x40u, v31)));
+		tk_u64 v41 = (tk_u64)(tk_shl_u64(v37, v31) | tk_shr_u64(v38, tk_sub_u64((tk_u64)0x40u, v31)));
+		tk_u64 v42 = (tk_u64)(tk_shl_u64(v38, v31) | tk_shr_u64(v39, tk_sub_u64((tk_u64)0x40u, v31)));
+		tk_u64 v43 = tk_mulhi_u64(v28_mantissa, v42);
+		tk_u64 v44 = tk_mulhi_u64(v28_mantissa, v41);
+		tk_u64 v45 = tk_mul_u64(v28_mantissa, v41);
+		tk_u64 v46 = tk_add_u64(v45, v43);
+		tk_u64 v47 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v45, (tk_u64)0x1u), tk_shr_u64(v43, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v45 & (tk_u64)0x1u), (tk_u64)(v43 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v48_top = tk_add_u64(v44, tk_add_u64(tk_mul_u64(v28_mantissa, v40), v47));
+		tk_f64 v49_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v48_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v50_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v48_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v46, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v51_sum = (v49_a + v50_b);
+		tk_f64 v52 = ((v49_a - v51_sum) + v50_b);
+		tk_i64 v53 = (tk_i64)(tk_u64)(v46 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v54_fLo = tk_fma_f64((tk_f64)v53, 0x1p-126, v52);
+		tk_f64 v55_product = tk_mul_f64(v51_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v56 = tk_neg_f64(v55_product);
+		tk_f64 v57 = tk_fma_f64(v51_sum, 0x1.921fb54442d18p+00, v56);
+		v27_r = v55_product;
+		tk_f64 v58 = tk_fma_f64(v51_sum, 0x1.1a62633145c07p-54, v57);
+		tk_f64 v59_lo = tk_fma_f64(v54_fLo, 0x1.921fb54442d18p+00, v58);
+		if (v13_a > 0x1.fffffffffffffp+1023) {
+			v27_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v51 = tk_shr_u64(tk_add_u64(v39_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v52 = v18_r;
-		v18_r = v52;
-		tk_f64 v53 = v18_r;
-		v5_quadrant = v51;
-		v6_r = v53;
-		v7_lo = v50_lo;
+		tk_u64 v60 = tk_shr_u64(tk_add_u64(v48_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v61 = v27_r;
+		v27_r = v61;
+		tk_f64 v62 = v27_r;
+		v14_quadrant = v60;
+		v15_r = v62;
+		v16_lo = v59_lo;
 	}
-	tk_u64 v54 = v5_quadrant;
-	tk_f64 v55 = v6_r;
-	tk_f64 v56 = v7_lo;
-	v5_quadrant = v54;
-	v6_r = v55;
-	v7_lo = v56;
-	tk_u64 v57 = v5_quadrant;
-	tk_f64 v58 = v6_r;
-	tk_f64 v59 = v7_lo;
-	tk_u64 v60_quadrant = tk_add_u64(v57, (tk_u64)0x1u);
-	tk_f64 v61_z = tk_mul_f64(v58, v58);
-	tk_f64 v62_a = tk_mul_f64((-0x1p-01), v58);
-	tk_f64 v63_sum = tk_fma_f64(v62_a, v58, 0x1p+00);
-	tk_f64 v64 = (0x1p+00 - v63_sum);
-	tk_f64 v65 = tk_fma_f64(v62_a, v58, v64);
-	tk_f64 v66_p = tk_fma_f64(0x1.5d939308d73bfp-33, v61_z, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v67_p = tk_fma_f64(v66_p, v61_z, 0x1.71de357af5513p-19);
-	tk_f64 v68_p = tk_fma_f64(v67_p, v61_z, (-0x1.a01a019c16052p-13));
-	tk_f64 v69_p = tk_fma_f64(v68_p, v61_z, 0x1.111111110f8a6p-07);
-	tk_f64 v70_p = tk_fma_f64(v69_p, v61_z, (-0x1.5555555555549p-03));
-	tk_f64 v71 = tk_mul_f64(v61_z, v58);
-	tk_f64 v72 = tk_mul_f64(v59, v63_sum);
-	tk_f64 v73_b = tk_fma_f64(v71, v70_p, v72);
-	tk_f64 v74_sum = (v58 + v73_b);
-	tk_f64 v75_p = tk_fma_f64((-0x1.8fb1634415796p-37), v61_z, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v76_p = tk_fma_f64(v75_p, v61_z, (-0x1.27e4f81346826p-22));
-	tk_f64 v77_p = tk_fma_f64(v76_p, v61_z, 0x1.a01a019cc0157p-16);
-	tk_f64 v78_p = tk_fma_f64(v77_p, v61_z, (-0x1.6c16c16c15224p-10));
-	tk_f64 v79_p = tk_fma_f64(v78_p, v61_z, 0x1.555555555554cp-05);
-	tk_f64 v80 = tk_neg_f64(v58);
-	tk_f64 v81 = tk_mul_f64(v61_z, v61_z);
-	tk_f64 v82 = tk_fma_f64(v80, v59, v65);
-	tk_f64 v83_b = tk_fma_f64(v81, v79_p, v82);
-	tk_f64 v84_sum = (v63_sum + v83_b);
-	tk_f64 v85_result = v74_sum;
-	if (!((tk_u64)(v60_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v85_result = v84_sum;
+	tk_u64 v63 = v14_quadrant;
+	tk_f64 v64 = v15_r;
+	tk_f64 v65 = v16_lo;
+	v14_quadrant = v63;
+	v15_r = v64;
+	v16_lo = v65;
+	tk_u64 v66 = v14_quadrant;
+	tk_f64 v67 = v15_r;
+	tk_f64 v68 = v16_lo;
+	tk_u64 v69_quadrant = tk_add_u64(v66, (tk_u64)0x1u);
+	tk_f64 v70_z = tk_mul_f64(v67, v67);
+	tk_f64 v71_a = tk_mul_f64((-0x1p-01), v67);
+	tk_f64 v72_sum = tk_fma_f64(v71_a, v67, 0x1p+00);
+	tk_f64 v73 = (0x1p+00 - v72_sum);
+	tk_f64 v74 = tk_fma_f64(v71_a, v67, v73);
+	tk_f64 v75_p = tk_fma_f64(0x1.5d939308d73bfp-33, v70_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v76_p = tk_fma_f64(v75_p, v70_z, 0x1.71de357af5513p-19);
+	tk_f64 v77_p = tk_fma_f64(v76_p, v70_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v78_p = tk_fma_f64(v77_p, v70_z, 0x1.111111110f8a6p-07);
+	tk_f64 v79_p = tk_fma_f64(v78_p, v70_z, (-0x1.5555555555549p-03));
+	tk_f64 v80 = tk_mul_f64(v70_z, v67);
+	tk_f64 v81 = tk_mul_f64(v68, v72_sum);
+	tk_f64 v82_b = tk_fma_f64(v80, v79_p, v81);
+	tk_f64 v83_sum = (v67 + v82_b);
+	tk_f64 v84_p = tk_fma_f64((-0x1.8fb1634415796p-37), v70_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v85_p = tk_fma_f64(v84_p, v70_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v86_p = tk_fma_f64(v85_p, v70_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v87_p = tk_fma_f64(v86_p, v70_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v88_p = tk_fma_f64(v87_p, v70_z, 0x1.555555555554cp-05);
+	tk_f64 v89 = tk_neg_f64(v67);
+	tk_f64 v90 = tk_mul_f64(v70_z, v70_z);
+	tk_f64 v91 = tk_fma_f64(v89, v68, v74);
+	tk_f64 v92_b = tk_fma_f64(v90, v88_p, v91);
+	tk_f64 v93_sum = (v72_sum + v92_b);
+	tk_f64 v94_result = v83_sum;
+	if (!((tk_u64)(v69_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v94_result = v93_sum;
 	}
-	tk_f64 v86_x = v85_result;
-	tk_u64 v87_sign = tk_shl_u64(v60_quadrant, (tk_u64)0x3eu);
-	tk_u64 v88 = (tk_u64)(tk_bits_f64(v86_x) ^ (tk_u64)(v87_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v89 = tk_frombits_f64(v88);
-	tk_u64 v90_quadrant = (tk_u64)0x0u;
-	tk_f64 v91_r = 0x0p+00;
-	tk_f64 v92_lo = 0x0p+00;
-	v91_r = v14_sum;
-	v92_lo = v15;
-	tk_f64 v93 = (v92_lo + tk_fma_f64(v9_k, 0x1.f1976b7ed8fbcp-110, v12));
-	v90_quadrant = v16;
-	v92_lo = v93;
-	if (v4_a >= 0x1p+32) {
-		tk_f64 v94_r = 0x0p+00;
-		tk_u64 v95_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v4_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v96_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v4_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v97 = tk_min_u64(tk_div_u64(v96_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v98 = tk_rem_u64(v96_first, (tk_u64)0x40u);
-		tk_i64 v99 = (tk_i64)v97;
-		tk_i64 v100 = (tk_i64)tk_add_u64(v97, (tk_u64)0x1u);
-		tk_i64 v101 = (tk_i64)tk_add_u64(v97, (tk_u64)0x2u);
-		tk_i64 v102 = (tk_i64)tk_add_u64(v97, (tk_u64)0x3u);
-		tk_u64 v103 = (tk_u64)TK_NAME(table_0)[v99];
-		tk_u64 v104 = (tk_u64)TK_NAME(table_0)[v100];
-		tk_u64 v105 = (tk_u64)TK_NAME(table_0)[v101];
-		tk_u64 v106 = (tk_u64)TK_NAME(table_0)[v102];
-		tk_u64 v107 = (tk_u64)(tk_shl_u64(v103, v98) | tk_shr_u64(v104, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v108 = (tk_u64)(tk_shl_u64(v104, v98) | tk_shr_u64(v105, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v109 = (tk_u64)(tk_shl_u64(v105, v98) | tk_shr_u64(v106, tk_sub_u64((tk_u64)0x40u, v98)));
-		tk_u64 v110 = tk_mulhi_u64(v95_mantissa, v109);
-		tk_u64 v111 = tk_mulhi_u64(v95_mantissa, v108);
-		tk_u64 v112 = tk_mul_u64(v95_mantissa, v108);
-		tk_u64 v113 = tk_add_u64(v112, v110);
-		tk_u64 v114 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v112, (tk_u64)0x1u), tk_shr_u64(v110, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v112 & (tk_u64)0x1u), (tk_u64)(v110 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v115_top = tk_add_u64(v111, tk_add_u64(tk_mul_u64(v95_mantissa, v107), v114));
-		tk_f64 v116_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v115_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v117_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v115_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v113, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v118_sum = (v116_a + v117_b);
-		tk_f64 v119 = ((v116_a - v118_sum) + v117_b);
-		tk_i64 v120 = (tk_i64)(tk_u64)(v113 & (tk_u64)0x3ffffffffffu);
-		tk_f64 v121_fLo = tk_fma_f64((tk_f64)v120, 0x1p-126, v119);
-		tk_f64 v122_product = tk_mul_f64(v118_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v123 = tk_neg_f64(v122_product);
-		tk_f64 v124 = tk_fma_f64(v118_sum, 0x1.921fb54442d18p+00, v123);
-		v94_r = v122_product;
-		tk_f64 v125 = tk_fma_f64(v118_sum, 0x1.1a62633145c07p-54, v124);
-		tk_f64 v126_lo = tk_fma_f64(v121_fLo, 0x1.921fb54442d18p+00, v125);
-		if (v4_a > 0x1.fffffffffffffp+1023) {
-			v94_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v95_x = v94_result;
+	tk_u64 v96_sign = tk_shl_u64(v69_quadrant, (tk_u64)0x3eu);
+	tk_u64 v97 = (tk_u64)(tk_bits_f64(v95_x) ^ (tk_u64)(v96_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v98 = tk_frombits_f64(v97);
+	tk_u64 v99_quadrant = (tk_u64)0x0u;
+	tk_f64 v100_r = 0x0p+00;
+	tk_f64 v101_lo = 0x0p+00;
+	v100_r = v23_sum;
+	v101_lo = v24;
+	tk_f64 v102 = (v101_lo + tk_fma_f64(v18_k, 0x1.f1976b7ed8fbcp-110, v21));
+	v99_quadrant = v25;
+	v101_lo = v102;
+	if (v13_a >= 0x1p+32) {
+		tk_f64 v103_r = 0x0p+00;
+		tk_u64 v104_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v13_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v105_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v13_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v106 = tk_min_u64(tk_div_u64(v105_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v107 = tk_rem_u64(v105_first, (tk_u64)0x40u);
+		tk_i64 v108 = (tk_i64)v106;
+		tk_i64 v109 = (tk_i64)tk_add_u64(v106, (tk_u64)0x1u);
+		tk_i64 v110 = (tk_i64)tk_add_u64(v106, (tk_u64)0x2u);
+		tk_i64 v111 = (tk_i64)tk_add_u64(v106, (tk_u64)0x3u);
+		tk_u64 v112 = (tk_u64)TK_NAME(table_0)[v108];
+		tk_u64 v113 = (tk_u64)TK_NAME(table_0)[v109];
+		tk_u64 v114 = (tk_u64)TK_NAME(table_0)[v110];
+		tk_u64 v115 = (tk_u64)TK_NAME(table_0)[v111];
+		tk_u64 v116 = (tk_u64)(tk_shl_u64(v112, v107) | tk_shr_u64(v113, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v117 = (tk_u64)(tk_shl_u64(v113, v107) | tk_shr_u64(v114, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v118 = (tk_u64)(tk_shl_u64(v114, v107) | tk_shr_u64(v115, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v119 = tk_mulhi_u64(v104_mantissa, v118);
+		tk_u64 v120 = tk_mulhi_u64(v104_mantissa, v117);
+		tk_u64 v121 = tk_mul_u64(v104_mantissa, v117);
+		tk_u64 v122 = tk_add_u64(v121, v119);
+		tk_u64 v123 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v121, (tk_u64)0x1u), tk_shr_u64(v119, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v121 & (tk_u64)0x1u), (tk_u64)(v119 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v124_top = tk_add_u64(v120, tk_add_u64(tk_mul_u64(v104_mantissa, v116), v123));
+		tk_f64 v125_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v124_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v126_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v124_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v122, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v127_sum = (v125_a + v126_b);
+		tk_f64 v128 = ((v125_a - v127_sum) + v126_b);
+		tk_i64 v129 = (tk_i64)(tk_u64)(v122 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v130_fLo = tk_fma_f64((tk_f64)v129, 0x1p-126, v128);
+		tk_f64 v131_product = tk_mul_f64(v127_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v132 = tk_neg_f64(v131_product);
+		tk_f64 v133 = tk_fma_f64(v127_sum, 0x1.921fb54442d18p+00, v132);
+		v103_r = v131_product;
+		tk_f64 v134 = tk_fma_f64(v127_sum, 0x1.1a62633145c07p-54, v133);
+		tk_f64 v135_lo = tk_fma_f64(v130_fLo, 0x1.921fb54442d18p+00, v134);
+		if (v13_a > 0x1.fffffffffffffp+1023) {
+			v103_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v127 = tk_shr_u64(tk_add_u64(v115_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v128 = v94_r;
-		v94_r = v128;
-		tk_f64 v129 = v94_r;
-		v90_quadrant = v127;
-		v91_r = v129;
-		v92_lo = v126_lo;
+		tk_u64 v136 = tk_shr_u64(tk_add_u64(v124_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v137 = v103_r;
+		v103_r = v137;
+		tk_f64 v138 = v103_r;
+		v99_quadrant = v136;
+		v100_r = v138;
+		v101_lo = v135_lo;
 	}
-	tk_u64 v130 = v90_quadrant;
-	tk_f64 v131 = v91_r;
-	tk_f64 v132 = v92_lo;
-	v90_quadrant = v130;
-	v91_r = v131;
-	v92_lo = v132;
-	tk_u64 v133 = v90_quadrant;
-	tk_f64 v134 = v91_r;
-	tk_f64 v135 = v92_lo;
-	tk_f64 v136_z = tk_mul_f64(v134, v134);
-	tk_f64 v137_a = tk_mul_f64((-0x1p-01), v134);
-	tk_f64 v138_sum = tk_fma_f64(v137_a, v134, 0x1p+00);
-	tk_f64 v139 = (0x1p+00 - v138_sum);
-	tk_f64 v140 = tk_fma_f64(v137_a, v134, v139);
-	tk_f64 v141_p = tk_fma_f64(0x1.5d939308d73bfp-33, v136_z, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v142_p = tk_fma_f64(v141_p, v136_z, 0x1.71de357af5513p-19);
-	tk_f64 v143_p = tk_fma_f64(v142_p, v136_z, (-0x1.a01a019c16052p-13));
-	tk_f64 v144_p = tk_fma_f64(v143_p, v136_z, 0x1.111111110f8a6p-07);
-	tk_f64 v145_p = tk_fma_f64(v144_p, v136_z, (-0x1.5555555555549p-03));
-	tk_f64 v146 = tk_mul_f64(v136_z, v134);
-	tk_f64 v147 = tk_mul_f64(v135, v138_sum);
-	tk_f64 v148_b = tk_fma_f64(v146, v145_p, v147);
-	tk_f64 v149_sum = (v134 + v148_b);
-	tk_f64 v150_p = tk_fma_f64((-0x1.8fb1634415796p-37), v136_z, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v151_p = tk_fma_f64(v150_p, v136_z, (-0x1.27e4f81346826p-22));
-	tk_f64 v152_p = tk_fma_f64(v151_p, v136_z, 0x1.a01a019cc0157p-16);
-	tk_f64 v153_p = tk_fma_f64(v152_p, v136_z, (-0x1.6c16c16c15224p-10));
-	tk_f64 v154_p = tk_fma_f64(v153_p, v136_z, 0x1.555555555554cp-05);
-	tk_f64 v155 = tk_neg_f64(v134);
-	tk_f64 v156 = tk_mul_f64(v136_z, v136_z);
-	tk_f64 v157 = tk_fma_f64(v155, v135, v140);
-	tk_f64 v158_b = tk_fma_f64(v156, v154_p, v157);
-	tk_f64 v159_sum = (v138_sum + v158_b);
-	tk_f64 v160_result = v149_sum;
-	if (!((tk_u64)(v133 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v160_result = v159_sum;
+	tk_u64 v139 = v99_quadrant;
+	tk_f64 v140 = v100_r;
+	tk_f64 v141 = v101_lo;
+	v99_quadrant = v139;
+	v100_r = v140;
+	v101_lo = v141;
+	tk_u64 v142 = v99_quadrant;
+	tk_f64 v143 = v100_r;
+	tk_f64 v144 = v101_lo;
+	tk_f64 v145_z = tk_mul_f64(v143, v143);
+	tk_f64 v146_a = tk_mul_f64((-0x1p-01), v143);
+	tk_f64 v147_sum = tk_fma_f64(v146_a, v143, 0x1p+00);
+	tk_f64 v148 = (0x1p+00 - v147_sum);
+	tk_f64 v149 = tk_fma_f64(v146_a, v143, v148);
+	tk_f64 v150_p = tk_fma_f64(0x1.5d939308d73bfp-33, v145_z, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v151_p = tk_fma_f64(v150_p, v145_z, 0x1.71de357af5513p-19);
+	tk_f64 v152_p = tk_fma_f64(v151_p, v145_z, (-0x1.a01a019c16052p-13));
+	tk_f64 v153_p = tk_fma_f64(v152_p, v145_z, 0x1.111111110f8a6p-07);
+	tk_f64 v154_p = tk_fma_f64(v153_p, v145_z, (-0x1.5555555555549p-03));
+	tk_f64 v155 = tk_mul_f64(v145_z, v143);
+	tk_f64 v156 = tk_mul_f64(v144, v147_sum);
+	tk_f64 v157_b = tk_fma_f64(v155, v154_p, v156);
+	tk_f64 v158_sum = (v143 + v157_b);
+	tk_f64 v159_p = tk_fma_f64((-0x1.8fb1634415796p-37), v145_z, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v160_p = tk_fma_f64(v159_p, v145_z, (-0x1.27e4f81346826p-22));
+	tk_f64 v161_p = tk_fma_f64(v160_p, v145_z, 0x1.a01a019cc0157p-16);
+	tk_f64 v162_p = tk_fma_f64(v161_p, v145_z, (-0x1.6c16c16c15224p-10));
+	tk_f64 v163_p = tk_fma_f64(v162_p, v145_z, 0x1.555555555554cp-05);
+	tk_f64 v164 = tk_neg_f64(v143);
+	tk_f64 v165 = tk_mul_f64(v145_z, v145_z);
+	tk_f64 v166 = tk_fma_f64(v164, v144, v149);
+	tk_f64 v167_b = tk_fma_f64(v165, v163_p, v166);
+	tk_f64 v168_sum = (v147_sum + v167_b);
+	tk_f64 v169_result = v158_sum;
+	if (!((tk_u64)(v142 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v169_result = v168_sum;
 	}
-	tk_f64 v161_x = v160_result;
-	tk_u64 v162_sign = tk_shl_u64(v133, (tk_u64)0x3eu);
-	tk_u64 v163 = (tk_u64)(tk_bits_f64(v161_x) ^ (tk_u64)(v162_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v164 = tk_frombits_f64(v163);
-	tk_u64 v165_sign = tk_bits_f64(v3_angle);
-	tk_u64 v166 = (tk_u64)(tk_bits_f64(v164) ^ (tk_u64)(v165_sign & (tk_u64)0x8000000000000000u));
-	tk_f64 v167 = tk_frombits_f64(v166);
-	TK_AT_0(i0).as_f64[0] = v89;
-	TK_AT_0(i0).as_f64[1] = v167;
-	tk_f64 v168_z = TK_AT_0(i0).as_f64[0];
-	tk_f64 v169_z = TK_AT_0(i0).as_f64[1];
-	tk_f64 v170 = tk_neg_f64(v169_z);
-	TK_AT_1(i0).as_f64[0] = v168_z;
-	TK_AT_1(i0).as_f64[1] = v170;
+	tk_f64 v170_x = v169_result;
+	tk_u64 v171_sign = tk_shl_u64(v142, (tk_u64)0x3eu);
+	tk_u64 v172 = (tk_u64)(tk_bits_f64(v170_x) ^ (tk_u64)(v171_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v173 = tk_frombits_f64(v172);
+	tk_u64 v174_sign = tk_bits_f64(v12_angle);
+	tk_u64 v175 = (tk_u64)(tk_bits_f64(v173) ^ (tk_u64)(v174_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v176 = tk_frombits_f64(v175);
+	TK_AT_0(i0).as_f64[0] = v98;
+	TK_AT_0(i0).as_f64[1] = v176;
+	tk_f64 v177_z = TK_AT_0(i0).as_f64[0];
+	tk_f64 v178_z = TK_AT_0(i0).as_f64[1];
+	tk_f64 v179 = tk_neg_f64(v178_z);
+	TK_AT_1(i0).as_f64[0] = v177_z;
+	TK_AT_1(i0).as_f64[1] = v179;
 }
 `,
 }
 
 func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 2)
-	offset0, data0, offset1, data1 := views[0].Offset, views[0].Data, views[1].Offset, views[1].Data
+	views := unsafe.Slice(f.Views, 3)
+	len2x0, offset2, data2, offset0, data0, offset1, data1 := views[2].Len[0], views[2].Offset, views[2].Data, views[0].Offset, views[0].Data, views[1].Offset, views[1].Data
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
+		x_7 := uint64(len2x0)
+		v_8 := int(uint64(bits.LeadingZeros64(x_7)))
+		if !((v_8 + 1) >= 0) {
+			s.Fault = 1
+			return
+		}
+		at3 := unsafe.Add(data2, (offset2+lo+0)*8)
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
 			x_0 := uint64(i0)
-			v_1 := 64 - int(uint64(bits.LeadingZeros64(x_0)))
-			if !((v_1 - 1) >= 0) {
-				s.Fault = 1
+			v_1 := ((x_0 & 6148914691236517205) << 1) | ((x_0 >> 1) & 6148914691236517205)
+			v_2 := ((v_1 & 3689348814741910323) << 2) | ((v_1 >> 2) & 3689348814741910323)
+			v_3 := ((v_2 & 1085102592571150095) << 4) | ((v_2 >> 4) & 1085102592571150095)
+			v_4 := ((v_3 & 71777214294589695) << 8) | ((v_3 >> 8) & 71777214294589695)
+			v_5 := ((v_4 & 281470681808895) << 16) | ((v_4 >> 16) & 281470681808895)
+			v_6 := (v_5 << 32) | (v_5 >> 32)
+			*(*int)(unsafe.Add(at3, j*8)) = int(v_6 >> uint64(v_8+1))
+			v_9 := 64 - int(uint64(bits.LeadingZeros64(x_0)))
+			v_10 := max(v_9-1, 0)
+			if !(v_10 >= 0) {
+				s.Fault = 2
 				return
 			}
-			half_2 := int(1) << uint64(v_1-1)
-			angle_3 := float64(float64((-3.141592653589793)*float64(i0-half_2)) / float64(half_2))
-			a_4, quadrant_5, r_6, lo_7 := math.Abs(angle_3), uint64(0), float64(0), float64(0)
-			rounded_8 := math.FMA(a_4, 0.6366197723675814, 6.755399441055744e+15)
-			k_9 := float64(rounded_8 - 6.755399441055744e+15)
-			product_10 := float64(k_9 * (-6.123233995736766e-17))
-			v_11 := -product_10
-			v_12, a_13 := math.FMA(k_9, -6.123233995736766e-17, v_11), math.FMA(k_9, -1.5707963267948966, a_4)
-			sum_14 := float64(a_13 + product_10)
-			v_15 := float64(float64(a_13-sum_14) + product_10)
-			r_6 = sum_14
-			lo_7 = v_15
-			v_16, v_17 := math.Float64bits(rounded_8), float64(lo_7+math.FMA(k_9, 1.4973849048591698e-33, v_12))
-			quadrant_5 = v_16
-			lo_7 = v_17
-			if a_4 >= 4.294967296e+09 {
-				r_18, mantissa_19, first_20 := float64(0), (math.Float64bits(a_4)&4503599627370495)|4503599627370496, (math.Float64bits(a_4)>>52)-1013
-				v_21, v_22 := min(first_20/64, 16), first_20%64
-				v_23, v_24, v_25, v_26 := int(v_21), int(v_21+1), int(v_21+2), int(v_21+3)
-				v_27, v_28, v_29, v_30 := run0Table0[v_23], run0Table0[v_24], run0Table0[v_25], run0Table0[v_26]
-				v_31, v_32, v_33 := (v_27<<v_22)|(v_28>>(64-v_22)), (v_28<<v_22)|(v_29>>(64-v_22)), (v_29<<v_22)|(v_30>>(64-v_22))
-				v_34, v_35, v_36 := abi.MulHigh(mantissa_19, v_33), abi.MulHigh(mantissa_19, v_32), mantissa_19*v_32
-				v_37, v_38 := v_36+v_34, (((v_36>>1)+(v_34>>1))+(((v_36&1)+(v_34&1))>>1))>>63
-				top_39 := v_35 + ((mantissa_19 * v_31) + v_38)
-				a_40, b_41 := float64(float64(int(top_39<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_39&1048575)<<22)|(v_37>>42)))*5.169878828456423e-26)
-				sum_42 := float64(a_40 + b_41)
-				v_43, v_44 := float64(float64(a_40-sum_42)+b_41), int(v_37&4398046511103)
-				fLo_45, product_46 := math.FMA(float64(v_44), 1.1754943508222875e-38, v_43), float64(sum_42*1.5707963267948966)
-				v_47 := -product_46
-				v_48 := math.FMA(sum_42, 1.5707963267948966, v_47)
-				r_18 = product_46
-				v_49 := math.FMA(sum_42, 6.123233995736766e-17, v_48)
-				lo_50 := math.FMA(fLo_45, 1.5707963267948966, v_49)
-				if a_4 > 1.7976931348623157e+308 {
-					r_18 = math.Float64frombits(0x7ff8000000000000)
+			half_11 := int(1) << uint64(v_10)
+			angle_12 := float64(float64((-3.141592653589793)*float64(i0-half_11)) / float64(half_11))
+			a_13, quadrant_14, r_15, lo_16 := math.Abs(angle_12), uint64(0), float64(0), float64(0)
+			rounded_17 := math.FMA(a_13, 0.6366197723675814, 6.755399441055744e+15)
+			k_18 := float64(rounded_17 - 6.755399441055744e+15)
+			product_19 := float64(k_18 * (-6.123233995736766e-17))
+			v_20 := -product_19
+			v_21, a_22 := math.FMA(k_18, -6.123233995736766e-17, v_20), math.FMA(k_18, -1.5707963267948966, a_13)
+			sum_23 := float64(a_22 + product_19)
+			v_24 := float64(float64(a_22-sum_23) + product_19)
+			r_15 = sum_23
+			lo_16 = v_24
+			v_25, v_26 := math.Float64bits(rounded_17), float64(lo_16+math.FMA(k_18, 1.4973849048591698e-33, v_21))
+			quadrant_14 = v_25
+			lo_16 = v_26
+			if a_13 >= 4.294967296e+09 {
+				r_27, mantissa_28, first_29 := float64(0), (math.Float64bits(a_13)&4503599627370495)|4503599627370496, (math.Float64bits(a_13)>>52)-1013
+				v_30, v_31 := min(first_29/64, 16), first_29%64
+				v_32, v_33, v_34, v_35 := int(v_30), int(v_30+1), int(v_30+2), int(v_30+3)
+				v_36, v_37, v_38, v_39 := run0Table0[v_32], run0Table0[v_33], run0Table0[v_34], run0Table0[v_35]
+				v_40, v_41, v_42 := (v_36<<v_31)|(v_37>>(64-v_31)), (v_37<<v_31)|(v_38>>(64-v_31)), (v_38<<v_31)|(v_39>>(64-v_31))
+				v_43, v_44, v_45 := abi.MulHigh(mantissa_28, v_42), abi.MulHigh(mantissa_28, v_41), mantissa_28*v_41
+				v_46, v_47 := v_45+v_43, (((v_45>>1)+(v_43>>1))+(((v_45&1)+(v_43&1))>>1))>>63
+				top_48 := v_44 + ((mantissa_28 * v_40) + v_47)
+				a_49, b_50 := float64(float64(int(top_48<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_48&1048575)<<22)|(v_46>>42)))*5.169878828456423e-26)
+				sum_51 := float64(a_49 + b_50)
+				v_52, v_53 := float64(float64(a_49-sum_51)+b_50), int(v_46&4398046511103)
+				fLo_54, product_55 := math.FMA(float64(v_53), 1.1754943508222875e-38, v_52), float64(sum_51*1.5707963267948966)
+				v_56 := -product_55
+				v_57 := math.FMA(sum_51, 1.5707963267948966, v_56)
+				r_27 = product_55
+				v_58 := math.FMA(sum_51, 6.123233995736766e-17, v_57)
+				lo_59 := math.FMA(fLo_54, 1.5707963267948966, v_58)
+				if a_13 > 1.7976931348623157e+308 {
+					r_27 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_51, v_52 := (top_39+2305843009213693952)>>62, r_18
-				r_18 = v_52
-				v_53 := r_18
-				quadrant_5 = v_51
-				r_6 = v_53
-				lo_7 = lo_50
+				v_60, v_61 := (top_48+2305843009213693952)>>62, r_27
+				r_27 = v_61
+				v_62 := r_27
+				quadrant_14 = v_60
+				r_15 = v_62
+				lo_16 = lo_59
 			}
-			v_54, v_55, v_56 := quadrant_5, r_6, lo_7
-			quadrant_5 = v_54
-			r_6 = v_55
-			lo_7 = v_56
-			v_57, v_58, v_59 := quadrant_5, r_6, lo_7
-			quadrant_60, z_61, a_62 := v_57+1, float64(v_58*v_58), float64((-0.5)*v_58)
-			sum_63 := math.FMA(a_62, v_58, 1)
-			v_64 := float64(1 - sum_63)
-			v_65, p_66 := math.FMA(a_62, v_58, v_64), math.FMA(1.5896897017180092e-10, z_61, -2.5050760081720796e-08)
-			p_67 := math.FMA(p_66, z_61, 2.7557313706331277e-06)
-			p_68 := math.FMA(p_67, z_61, -0.000198412698298569)
-			p_69 := math.FMA(p_68, z_61, 0.00833333333332249)
-			p_70, v_71, v_72 := math.FMA(p_69, z_61, -0.16666666666666632), float64(z_61*v_58), float64(v_59*sum_63)
-			b_73 := math.FMA(v_71, p_70, v_72)
-			sum_74, p_75 := float64(v_58+b_73), math.FMA(-1.135995606001168e-11, z_61, 2.087572971389482e-09)
-			p_76 := math.FMA(p_75, z_61, -2.755731440415536e-07)
-			p_77 := math.FMA(p_76, z_61, 2.4801587289681234e-05)
-			p_78 := math.FMA(p_77, z_61, -0.0013888888888874485)
-			p_79, v_80, v_81 := math.FMA(p_78, z_61, 0.0416666666666666), -v_58, float64(z_61*z_61)
-			v_82 := math.FMA(v_80, v_59, v_65)
-			b_83 := math.FMA(v_81, p_79, v_82)
-			sum_84, result_85 := float64(sum_63+b_83), sum_74
-			if !((quadrant_60 & 1) == 0) {
-				result_85 = sum_84
+			v_63, v_64, v_65 := quadrant_14, r_15, lo_16
+			quadrant_14 = v_63
+			r_15 = v_64
+			lo_16 = v_65
+			v_66, v_67, v_68 := quadrant_14, r_15, lo_16
+			quadrant_69, z_70, a_71 := v_66+1, float64(v_67*v_67), float64((-0.5)*v_67)
+			sum_72 := math.FMA(a_71, v_67, 1)
+			v_73 := float64(1 - sum_72)
+			v_74, p_75 := math.FMA(a_71, v_67, v_73), math.FMA(1.5896897017180092e-10, z_70, -2.5050760081720796e-08)
+			p_76 := math.FMA(p_75, z_70, 2.7557313706331277e-06)
+			p_77 := math.FMA(p_76, z_70, -0.000198412698298569)
+			p_78 := math.FMA(p_77, z_70, 0.00833333333332249)
+			p_79, v_80, v_81 := math.FMA(p_78, z_70, -0.16666666666666632), float64(z_70*v_67), float64(v_68*sum_72)
+			b_82 := math.FMA(v_80, p_79, v_81)
+			sum_83, p_84 := float64(v_67+b_82), math.FMA(-1.135995606001168e-11, z_70, 2.087572971389482e-09)
+			p_85 := math.FMA(p_84, z_70, -2.755731440415536e-07)
+			p_86 := math.FMA(p_85, z_70, 2.4801587289681234e-05)
+			p_87 := math.FMA(p_86, z_70, -0.0013888888888874485)
+			p_88, v_89, v_90 := math.FMA(p_87, z_70, 0.0416666666666666), -v_67, float64(z_70*z_70)
+			v_91 := math.FMA(v_89, v_68, v_74)
+			b_92 := math.FMA(v_90, p_88, v_91)
+			sum_93, result_94 := float64(sum_72+b_92), sum_83
+			if !((quadrant_69 & 1) == 0) {
+				result_94 = sum_93
 			}
-			x_86, sign_87 := result_85, quadrant_60<<62
-			v_88 := math.Float64bits(x_86) ^ (sign_87 & 9223372036854775808)
-			v_89, quadrant_90, r_91, lo_92 := math.Float64frombits(v_88), uint64(0), float64(0), float64(0)
-			r_91 = sum_14
-			lo_92 = v_15
-			v_93 := float64(lo_92 + math.FMA(k_9, 1.4973849048591698e-33, v_12))
-			quadrant_90 = v_16
-			lo_92 = v_93
-			if a_4 >= 4.294967296e+09 {
-				r_94, mantissa_95, first_96 := float64(0), (math.Float64bits(a_4)&4503599627370495)|4503599627370496, (math.Float64bits(a_4)>>52)-1013
-				v_97, v_98 := min(first_96/64, 16), first_96%64
-				v_99, v_100, v_101, v_102 := int(v_97), int(v_97+1), int(v_97+2), int(v_97+3)
-				v_103, v_104, v_105, v_106 := run0Table0[v_99], run0Table0[v_100], run0Table0[v_101], run0Table0[v_102]
-				v_107, v_108, v_109 := (v_103<<v_98)|(v_104>>(64-v_98)), (v_104<<v_98)|(v_105>>(64-v_98)), (v_105<<v_98)|(v_106>>(64-v_98))
-				v_110, v_111, v_112 := abi.MulHigh(mantissa_95, v_109), abi.MulHigh(mantissa_95, v_108), mantissa_95*v_108
-				v_113, v_114 := v_112+v_110, (((v_112>>1)+(v_110>>1))+(((v_112&1)+(v_110&1))>>1))>>63
-				top_115 := v_111 + ((mantissa_95 * v_107) + v_114)
-				a_116, b_117 := float64(float64(int(top_115<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_115&1048575)<<22)|(v_113>>42)))*5.169878828456423e-26)
-				sum_118 := float64(a_116 + b_117)
-				v_119, v_120 := float64(float64(a_116-sum_118)+b_117), int(v_113&4398046511103)
-				fLo_121, product_122 := math.FMA(float64(v_120), 1.1754943508222875e-38, v_119), float64(sum_118*1.5707963267948966)
-				v_123 := -product_122
-				v_124 := math.FMA(sum_118, 1.5707963267948966, v_123)
-				r_94 = product_122
-				v_125 := math.FMA(sum_118, 6.123233995736766e-17, v_124)
-				lo_126 := math.FMA(fLo_121, 1.5707963267948966, v_125)
-				if a_4 > 1.7976931348623157e+308 {
-					r_94 = math.Float64frombits(0x7ff8000000000000)
+			x_95, sign_96 := result_94, quadrant_69<<62
+			v_97 := math.Float64bits(x_95) ^ (sign_96 & 9223372036854775808)
+			v_98, quadrant_99, r_100, lo_101 := math.Float64frombits(v_97), uint64(0), float64(0), float64(0)
+			r_100 = sum_23
+			lo_101 = v_24
+			v_102 := float64(lo_101 + math.FMA(k_18, 1.4973849048591698e-33, v_21))
+			quadrant_99 = v_25
+			lo_101 = v_102
+			if a_13 >= 4.294967296e+09 {
+				r_103, mantissa_104, first_105 := float64(0), (math.Float64bits(a_13)&4503599627370495)|4503599627370496, (math.Float64bits(a_13)>>52)-1013
+				v_106, v_107 := min(first_105/64, 16), first_105%64
+				v_108, v_109, v_110, v_111 := int(v_106), int(v_106+1), int(v_106+2), int(v_106+3)
+				v_112, v_113, v_114, v_115 := run0Table0[v_108], run0Table0[v_109], run0Table0[v_110], run0Table0[v_111]
+				v_116, v_117, v_118 := (v_112<<v_107)|(v_113>>(64-v_107)), (v_113<<v_107)|(v_114>>(64-v_107)), (v_114<<v_107)|(v_115>>(64-v_107))
+				v_119, v_120, v_121 := abi.MulHigh(mantissa_104, v_118), abi.MulHigh(mantissa_104, v_117), mantissa_104*v_117
+				v_122, v_123 := v_121+v_119, (((v_121>>1)+(v_119>>1))+(((v_121&1)+(v_119&1))>>1))>>63
+				top_124 := v_120 + ((mantissa_104 * v_116) + v_123)
+				a_125, b_126 := float64(float64(int(top_124<<2)>>22)*2.2737367544323206e-13), float64(float64(int(((top_124&1048575)<<22)|(v_122>>42)))*5.169878828456423e-26)
+				sum_127 := float64(a_125 + b_126)
+				v_128, v_129 := float64(float64(a_125-sum_127)+b_126), int(v_122&4398046511103)
+				fLo_130, product_131 := math.FMA(float64(v_129), 1.1754943508222875e-38, v_128), float64(sum_127*1.5707963267948966)
+				v_132 := -product_131
+				v_133 := math.FMA(sum_127, 1.5707963267948966, v_132)
+				r_103 = product_131
+				v_134 := math.FMA(sum_127, 6.123233995736766e-17, v_133)
+				lo_135 := math.FMA(fLo_130, 1.5707963267948966, v_134)
+				if a_13 > 1.7976931348623157e+308 {
+					r_103 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_127, v_128 := (top_115+2305843009213693952)>>62, r_94
-				r_94 = v_128
-				v_129 := r_94
-				quadrant_90 = v_127
-				r_91 = v_129
-				lo_92 = lo_126
+				v_136, v_137 := (top_124+2305843009213693952)>>62, r_103
+				r_103 = v_137
+				v_138 := r_103
+				quadrant_99 = v_136
+				r_100 = v_138
+				lo_101 = lo_135
 			}
-			v_130, v_131, v_132 := quadrant_90, r_91, lo_92
-			quadrant_90 = v_130
-			r_91 = v_131
-			lo_92 = v_132
-			v_133, v_134, v_135 := quadrant_90, r_91, lo_92
-			z_136, a_137 := float64(v_134*v_134), float64((-0.5)*v_134)
-			sum_138 := math.FMA(a_137, v_134, 1)
-			v_139 := float64(1 - sum_138)
-			v_140, p_141 := math.FMA(a_137, v_134, v_139), math.FMA(1.5896897017180092e-10, z_136, -2.5050760081720796e-08)
-			p_142 := math.FMA(p_141, z_136, 2.7557313706331277e-06)
-			p_143 := math.FMA(p_142, z_136, -0.000198412698298569)
-			p_144 := math.FMA(p_143, z_136, 0.00833333333332249)
-			p_145, v_146, v_147 := math.FMA(p_144, z_136, -0.16666666666666632), float64(z_136*v_134), float64(v_135*sum_138)
-			b_148 := math.FMA(v_146, p_145, v_147)
-			sum_149, p_150 := float64(v_134+b_148), math.FMA(-1.135995606001168e-11, z_136, 2.087572971389482e-09)
-			p_151 := math.FMA(p_150, z_136, -2.755731440415536e-07)
-			p_152 := math.FMA(p_151, z_136, 2.4801587289681234e-05)
-			p_153 := math.FMA(p_152, z_136, -0.0013888888888874485)
-			p_154, v_155, v_156 := math.FMA(p_153, z_136, 0.0416666666666666), -v_134, float64(z_136*z_136)
-			v_157 := math.FMA(v_155, v_135, v_140)
-			b_158 := math.FMA(v_156, p_154, v_157)
-			sum_159, result_160 := float64(sum_138+b_158), sum_149
-			if !((v_133 & 1) == 0) {
-				result_160 = sum_159
+			v_139, v_140, v_141 := quadrant_99, r_100, lo_101
+			quadrant_99 = v_139
+			r_100 = v_140
+			lo_101 = v_141
+			v_142, v_143, v_144 := quadrant_99, r_100, lo_101
+			z_145, a_146 := float64(v_143*v_143), float64((-0.5)*v_143)
+			sum_147 := math.FMA(a_146, v_143, 1)
+			v_148 := float64(1 - sum_147)
+			v_149, p_150 := math.FMA(a_146, v_143, v_148), math.FMA(1.5896897017180092e-10, z_145, -2.5050760081720796e-08)
+			p_151 := math.FMA(p_150, z_145, 2.7557313706331277e-06)
+			p_152 := math.FMA(p_151, z_145, -0.000198412698298569)
+			p_153 := math.FMA(p_152, z_145, 0.00833333333332249)
+			p_154, v_155, v_156 := math.FMA(p_153, z_145, -0.16666666666666632), float64(z_145*v_143), float64(v_144*sum_147)
+			b_157 := math.FMA(v_155, p_154, v_156)
+			sum_158, p_159 := float64(v_143+b_157), math.FMA(-1.135995606001168e-11, z_145, 2.087572971389482e-09)
+			p_160 := math.FMA(p_159, z_145, -2.755731440415536e-07)
+			p_161 := math.FMA(p_160, z_145, 2.4801587289681234e-05)
+			p_162 := math.FMA(p_161, z_145, -0.0013888888888874485)
+			p_163, v_164, v_165 := math.FMA(p_162, z_145, 0.0416666666666666), -v_143, float64(z_145*z_145)
+			v_166 := math.FMA(v_164, v_144, v_149)
+			b_167 := math.FMA(v_165, p_163, v_166)
+			sum_168, result_169 := float64(sum_147+b_167), sum_158
+			if !((v_142 & 1) == 0) {
+				result_169 = sum_168
 			}
-			x_161, sign_162 := result_160, v_133<<62
-			v_163 := math.Float64bits(x_161) ^ (sign_162 & 9223372036854775808)
-			v_164, sign_165 := math.Float64frombits(v_163), math.Float64bits(angle_3)
-			v_166 := math.Float64bits(v_164) ^ (sign_165 & 9223372036854775808)
-			v_167 := math.Float64frombits(v_166)
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*16)) = v_89
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*16+8)) = v_167
-			z_168, z_169 := *(*float64)(unsafe.Add(data0, (offset0+i0)*16)), *(*float64)(unsafe.Add(data0, (offset0+i0)*16+8))
-			v_170 := -z_169
-			*(*float64)(unsafe.Add(data1, (offset1+i0)*16)) = z_168
-			*(*float64)(unsafe.Add(data1, (offset1+i0)*16+8)) = v_170
+			x_170, sign_171 := result_169, v_142<<62
+			v_172 := math.Float64bits(x_170) ^ (sign_171 & 9223372036854775808)
+			v_173, sign_174 := math.Float64frombits(v_172), math.Float64bits(angle_12)
+			v_175 := math.Float64bits(v_173) ^ (sign_174 & 9223372036854775808)
+			v_176 := math.Float64frombits(v_175)
+			*(*float64)(unsafe.Add(data0, (offset0+i0)*16)) = v_98
+			*(*float64)(unsafe.Add(data0, (offset0+i0)*16+8)) = v_176
+			z_177, z_178 := *(*float64)(unsafe.Add(data0, (offset0+i0)*16)), *(*float64)(unsafe.Add(data0, (offset0+i0)*16+8))
+			v_179 := -z_178
+			*(*float64)(unsafe.Add(data1, (offset1+i0)*16)) = z_177
+			*(*float64)(unsafe.Add(data1, (offset1+i0)*16+8)) = v_179
 		}
 	}
 }
@@ -441,7 +471,7 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "twiddle", Digest: "8b2fe6e160404eb3", Imports: []string{"bits math/bits", "math math", "cmplx math/cmplx"}},
+		{Name: "prepare", Digest: "67405dbede79a434", Imports: []string{"bits math/bits", "math math", "cmplx math/cmplx"}},
 		{Name: "turn", Digest: "131f5d7cac8b1140", Imports: []string{"kmath github.com/troika/troika/kmath"}},
 		{Name: "Cos", Package: "github.com/troika/troika/kmath", Digest: "806b71531b3d21e8", Imports: []string{"math math"}},
 		{Name: "Sin", Package: "github.com/troika/troika/kmath", Digest: "ee36037db9953aec", Imports: []string{"math math"}},
@@ -459,194 +489,206 @@ var origin0 = abi.Origin{
 		{Name: "sinCosParts", Package: "github.com/troika/troika/kmath", Digest: "6307f31c1efa309a", Imports: []string{"math math"}},
 		{Name: "multiplyAdd", Package: "github.com/troika/troika/kmath", Digest: "7cee5253046df2bf", Imports: []string{"math math"}},
 		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
-		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}}, {Name: "int"}, {Name: "complex128"}, {Name: "uint"}, {Name: "float64"},
-		{Name: "complex"}, {Name: "float64", Package: "github.com/troika/troika/kmath"}, {Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}}, {Name: "int"}, {Name: "complex128"}, {Name: "uint"}, {Name: "len"},
+		{Name: "max"}, {Name: "float64"}, {Name: "complex"}, {Name: "float64", Package: "github.com/troika/troika/kmath"}, {Name: "uint64", Package: "github.com/troika/troika/kmath"},
 		{Name: "min", Package: "github.com/troika/troika/kmath"}, {Name: "int64", Package: "github.com/troika/troika/kmath"},
 	},
 	ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0, views := s.Lo[0], unsafe.Slice(f.Views, 2)
-	len0x0, len1x0, x_0 := views[0].Len[0], views[1].Len[0], uint64(i0)
-	v_1 := 64 - int(uint64(bits.LeadingZeros64(x_0)))
-	probe.Assert((v_1 - 1) >= 0)
-	half_2 := int(1) << uint64(v_1-1)
+	i0, views := s.Lo[0], unsafe.Slice(f.Views, 3)
+	len2x0, len0x0, len1x0 := views[2].Len[0], views[0].Len[0], views[1].Len[0]
+	probe.Bounds(i0, len2x0)
+	x_0 := uint64(i0)
+	v_1 := ((x_0 & 6148914691236517205) << 1) | ((x_0 >> 1) & 6148914691236517205)
+	v_2 := ((v_1 & 3689348814741910323) << 2) | ((v_1 >> 2) & 3689348814741910323)
+	v_3 := ((v_2 & 1085102592571150095) << 4) | ((v_2 >> 4) & 1085102592571150095)
+	v_4 := ((v_3 & 71777214294589695) << 8) | ((v_3 >> 8) & 71777214294589695)
+	v_5 := ((v_4 & 281470681808895) << 16) | ((v_4 >> 16) & 281470681808895)
+	v_6, x_7 := (v_5<<32)|(v_5>>32), uint64(len2x0)
+	v_8 := int(uint64(bits.LeadingZeros64(x_7)))
+	probe.Assert((v_8 + 1) >= 0)
+	*(*int)(probe.At(2, i0, 0, 0, 0, 0)) = int(v_6 >> uint64(v_8+1))
+	v_9 := 64 - int(uint64(bits.LeadingZeros64(x_0)))
+	v_10 := max(v_9-1, 0)
+	probe.Assert(v_10 >= 0)
+	half_11 := int(1) << uint64(v_10)
 	probe.Bounds(i0, len0x0)
-	angle_3 := float64(probe.Mul64(float64(-3.141592653589793), float64(i0-half_2)) / float64(half_2))
-	a_4, quadrant_5, r_6, lo_7 := math.Abs(angle_3), uint64(0), float64(0), float64(0)
-	rounded_8 := math.FMA(a_4, 0.6366197723675814, 6.755399441055744e+15)
-	k_9 := float64(rounded_8 - 6.755399441055744e+15)
-	product_10 := probe.Mul64(k_9, -6.123233995736766e-17)
-	v_11 := -product_10
-	v_12, a_13 := math.FMA(k_9, -6.123233995736766e-17, v_11), math.FMA(k_9, -1.5707963267948966, a_4)
-	sum_14 := float64(a_13 + product_10)
-	v_15 := float64(float64(a_13-sum_14) + product_10)
-	r_6 = sum_14
-	lo_7 = v_15
-	v_16 := math.Float64bits(float64(probe.Visible(float64(rounded_8))))
-	v_17 := float64(lo_7 + math.FMA(k_9, 1.4973849048591698e-33, v_12))
-	quadrant_5 = v_16
-	lo_7 = v_17
-	if a_4 >= 4.294967296e+09 {
-		r_18 := float64(0)
-		mantissa_19 := (math.Float64bits(float64(probe.Visible(float64(a_4)))) & 4503599627370495) | 4503599627370496
-		first_20 := (math.Float64bits(float64(probe.Visible(float64(a_4)))) >> 52) - 1013
-		v_21, v_22 := min(first_20/64, 16), first_20%64
-		v_23 := int(v_21)
-		probe.Bounds(v_23, 20)
-		v_24 := int(v_21 + 1)
-		probe.Bounds(v_24, 20)
-		v_25 := int(v_21 + 2)
-		probe.Bounds(v_25, 20)
-		v_26 := int(v_21 + 3)
-		probe.Bounds(v_26, 20)
-		v_27, v_28, v_29, v_30 := point0Table0[v_23], point0Table0[v_24], point0Table0[v_25], point0Table0[v_26]
-		v_31, v_32, v_33 := (v_27<<v_22)|(v_28>>(64-v_22)), (v_28<<v_22)|(v_29>>(64-v_22)), (v_29<<v_22)|(v_30>>(64-v_22))
-		v_34, v_35, v_36 := abi.MulHigh(mantissa_19, v_33), abi.MulHigh(mantissa_19, v_32), mantissa_19*v_32
-		v_37, v_38 := v_36+v_34, (((v_36>>1)+(v_34>>1))+(((v_36&1)+(v_34&1))>>1))>>63
-		top_39 := v_35 + ((mantissa_19 * v_31) + v_38)
-		a_40 := probe.Mul64(float64(int(top_39<<2)>>22), 2.2737367544323206e-13)
-		b_41 := probe.Mul64(float64(int(((top_39&1048575)<<22)|(v_37>>42))), 5.169878828456423e-26)
-		sum_42 := float64(a_40 + b_41)
-		v_43, v_44 := float64(float64(a_40-sum_42)+b_41), int(v_37&4398046511103)
-		fLo_45 := math.FMA(float64(v_44), 1.1754943508222875e-38, v_43)
-		product_46 := probe.Mul64(sum_42, 1.5707963267948966)
-		v_47 := -product_46
-		v_48 := math.FMA(sum_42, 1.5707963267948966, v_47)
-		r_18 = product_46
-		v_49 := math.FMA(sum_42, 6.123233995736766e-17, v_48)
-		lo_50 := math.FMA(fLo_45, 1.5707963267948966, v_49)
-		if a_4 > 1.7976931348623157e+308 {
-			r_18 = math.Float64frombits(0x7ff8000000000000)
+	angle_12 := float64(probe.Mul64(float64(-3.141592653589793), float64(i0-half_11)) / float64(half_11))
+	a_13, quadrant_14, r_15, lo_16 := math.Abs(angle_12), uint64(0), float64(0), float64(0)
+	rounded_17 := math.FMA(a_13, 0.6366197723675814, 6.755399441055744e+15)
+	k_18 := float64(rounded_17 - 6.755399441055744e+15)
+	product_19 := probe.Mul64(k_18, -6.123233995736766e-17)
+	v_20 := -product_19
+	v_21, a_22 := math.FMA(k_18, -6.123233995736766e-17, v_20), math.FMA(k_18, -1.5707963267948966, a_13)
+	sum_23 := float64(a_22 + product_19)
+	v_24 := float64(float64(a_22-sum_23) + product_19)
+	r_15 = sum_23
+	lo_16 = v_24
+	v_25 := math.Float64bits(float64(probe.Visible(float64(rounded_17))))
+	v_26 := float64(lo_16 + math.FMA(k_18, 1.4973849048591698e-33, v_21))
+	quadrant_14 = v_25
+	lo_16 = v_26
+	if a_13 >= 4.294967296e+09 {
+		r_27 := float64(0)
+		mantissa_28 := (math.Float64bits(float64(probe.Visible(float64(a_13)))) & 4503599627370495) | 4503599627370496
+		first_29 := (math.Float64bits(float64(probe.Visible(float64(a_13)))) >> 52) - 1013
+		v_30, v_31 := min(first_29/64, 16), first_29%64
+		v_32 := int(v_30)
+		probe.Bounds(v_32, 20)
+		v_33 := int(v_30 + 1)
+		probe.Bounds(v_33, 20)
+		v_34 := int(v_30 + 2)
+		probe.Bounds(v_34, 20)
+		v_35 := int(v_30 + 3)
+		probe.Bounds(v_35, 20)
+		v_36, v_37, v_38, v_39 := point0Table0[v_32], point0Table0[v_33], point0Table0[v_34], point0Table0[v_35]
+		v_40, v_41, v_42 := (v_36<<v_31)|(v_37>>(64-v_31)), (v_37<<v_31)|(v_38>>(64-v_31)), (v_38<<v_31)|(v_39>>(64-v_31))
+		v_43, v_44, v_45 := abi.MulHigh(mantissa_28, v_42), abi.MulHigh(mantissa_28, v_41), mantissa_28*v_41
+		v_46, v_47 := v_45+v_43, (((v_45>>1)+(v_43>>1))+(((v_45&1)+(v_43&1))>>1))>>63
+		top_48 := v_44 + ((mantissa_28 * v_40) + v_47)
+		a_49 := probe.Mul64(float64(int(top_48<<2)>>22), 2.2737367544323206e-13)
+		b_50 := probe.Mul64(float64(int(((top_48&1048575)<<22)|(v_46>>42))), 5.169878828456423e-26)
+		sum_51 := float64(a_49 + b_50)
+		v_52, v_53 := float64(float64(a_49-sum_51)+b_50), int(v_46&4398046511103)
+		fLo_54 := math.FMA(float64(v_53), 1.1754943508222875e-38, v_52)
+		product_55 := probe.Mul64(sum_51, 1.5707963267948966)
+		v_56 := -product_55
+		v_57 := math.FMA(sum_51, 1.5707963267948966, v_56)
+		r_27 = product_55
+		v_58 := math.FMA(sum_51, 6.123233995736766e-17, v_57)
+		lo_59 := math.FMA(fLo_54, 1.5707963267948966, v_58)
+		if a_13 > 1.7976931348623157e+308 {
+			r_27 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_51, v_52 := (top_39+2305843009213693952)>>62, r_18
-		r_18 = v_52
-		v_53 := r_18
-		quadrant_5 = v_51
-		r_6 = v_53
-		lo_7 = lo_50
+		v_60, v_61 := (top_48+2305843009213693952)>>62, r_27
+		r_27 = v_61
+		v_62 := r_27
+		quadrant_14 = v_60
+		r_15 = v_62
+		lo_16 = lo_59
 	}
-	v_54, v_55, v_56 := quadrant_5, r_6, lo_7
-	quadrant_5 = v_54
-	r_6 = v_55
-	lo_7 = v_56
-	v_57, v_58, v_59 := quadrant_5, r_6, lo_7
-	quadrant_60 := v_57 + 1
-	z_61 := probe.Mul64(v_58, v_58)
-	a_62 := probe.Mul64(float64(-0.5), v_58)
-	sum_63 := math.FMA(a_62, v_58, 1)
-	v_64 := float64(1 - sum_63)
-	v_65, p_66 := math.FMA(a_62, v_58, v_64), math.FMA(1.5896897017180092e-10, z_61, -2.5050760081720796e-08)
-	p_67 := math.FMA(p_66, z_61, 2.7557313706331277e-06)
-	p_68 := math.FMA(p_67, z_61, -0.000198412698298569)
-	p_69 := math.FMA(p_68, z_61, 0.00833333333332249)
-	p_70 := math.FMA(p_69, z_61, -0.16666666666666632)
-	v_71 := probe.Mul64(z_61, v_58)
-	v_72 := probe.Mul64(v_59, sum_63)
-	b_73 := math.FMA(v_71, p_70, v_72)
-	sum_74, p_75 := float64(v_58+b_73), math.FMA(-1.135995606001168e-11, z_61, 2.087572971389482e-09)
-	p_76 := math.FMA(p_75, z_61, -2.755731440415536e-07)
-	p_77 := math.FMA(p_76, z_61, 2.4801587289681234e-05)
-	p_78 := math.FMA(p_77, z_61, -0.0013888888888874485)
-	p_79, v_80 := math.FMA(p_78, z_61, 0.0416666666666666), -v_58
-	v_81 := probe.Mul64(z_61, z_61)
-	v_82 := math.FMA(v_80, v_59, v_65)
-	b_83 := math.FMA(v_81, p_79, v_82)
-	sum_84, result_85 := float64(sum_63+b_83), sum_74
-	if !((quadrant_60 & 1) == 0) {
-		result_85 = sum_84
+	v_63, v_64, v_65 := quadrant_14, r_15, lo_16
+	quadrant_14 = v_63
+	r_15 = v_64
+	lo_16 = v_65
+	v_66, v_67, v_68 := quadrant_14, r_15, lo_16
+	quadrant_69 := v_66 + 1
+	z_70 := probe.Mul64(v_67, v_67)
+	a_71 := probe.Mul64(float64(-0.5), v_67)
+	sum_72 := math.FMA(a_71, v_67, 1)
+	v_73 := float64(1 - sum_72)
+	v_74, p_75 := math.FMA(a_71, v_67, v_73), math.FMA(1.5896897017180092e-10, z_70, -2.5050760081720796e-08)
+	p_76 := math.FMA(p_75, z_70, 2.7557313706331277e-06)
+	p_77 := math.FMA(p_76, z_70, -0.000198412698298569)
+	p_78 := math.FMA(p_77, z_70, 0.00833333333332249)
+	p_79 := math.FMA(p_78, z_70, -0.16666666666666632)
+	v_80 := probe.Mul64(z_70, v_67)
+	v_81 := probe.Mul64(v_68, sum_72)
+	b_82 := math.FMA(v_80, p_79, v_81)
+	sum_83, p_84 := float64(v_67+b_82), math.FMA(-1.135995606001168e-11, z_70, 2.087572971389482e-09)
+	p_85 := math.FMA(p_84, z_70, -2.755731440415536e-07)
+	p_86 := math.FMA(p_85, z_70, 2.4801587289681234e-05)
+	p_87 := math.FMA(p_86, z_70, -0.0013888888888874485)
+	p_88, v_89 := math.FMA(p_87, z_70, 0.0416666666666666), -v_67
+	v_90 := probe.Mul64(z_70, z_70)
+	v_91 := math.FMA(v_89, v_68, v_74)
+	b_92 := math.FMA(v_90, p_88, v_91)
+	sum_93, result_94 := float64(sum_72+b_92), sum_83
+	if !((quadrant_69 & 1) == 0) {
+		result_94 = sum_93
 	}
-	x_86, sign_87 := result_85, quadrant_60<<62
-	v_88 := math.Float64bits(float64(probe.Visible(float64(x_86)))) ^ (sign_87 & 9223372036854775808)
-	v_89, quadrant_90, r_91, lo_92 := math.Float64frombits(v_88), uint64(0), float64(0), float64(0)
-	r_91 = sum_14
-	lo_92 = v_15
-	v_93 := float64(lo_92 + math.FMA(k_9, 1.4973849048591698e-33, v_12))
-	quadrant_90 = v_16
-	lo_92 = v_93
-	if a_4 >= 4.294967296e+09 {
-		r_94 := float64(0)
-		mantissa_95 := (math.Float64bits(float64(probe.Visible(float64(a_4)))) & 4503599627370495) | 4503599627370496
-		first_96 := (math.Float64bits(float64(probe.Visible(float64(a_4)))) >> 52) - 1013
-		v_97, v_98 := min(first_96/64, 16), first_96%64
-		v_99 := int(v_97)
-		probe.Bounds(v_99, 20)
-		v_100 := int(v_97 + 1)
-		probe.Bounds(v_100, 20)
-		v_101 := int(v_97 + 2)
-		probe.Bounds(v_101, 20)
-		v_102 := int(v_97 + 3)
-		probe.Bounds(v_102, 20)
-		v_103, v_104, v_105, v_106 := point0Table0[v_99], point0Table0[v_100], point0Table0[v_101], point0Table0[v_102]
-		v_107, v_108, v_109 := (v_103<<v_98)|(v_104>>(64-v_98)), (v_104<<v_98)|(v_105>>(64-v_98)), (v_105<<v_98)|(v_106>>(64-v_98))
-		v_110, v_111, v_112 := abi.MulHigh(mantissa_95, v_109), abi.MulHigh(mantissa_95, v_108), mantissa_95*v_108
-		v_113, v_114 := v_112+v_110, (((v_112>>1)+(v_110>>1))+(((v_112&1)+(v_110&1))>>1))>>63
-		top_115 := v_111 + ((mantissa_95 * v_107) + v_114)
-		a_116 := probe.Mul64(float64(int(top_115<<2)>>22), 2.2737367544323206e-13)
-		b_117 := probe.Mul64(float64(int(((top_115&1048575)<<22)|(v_113>>42))), 5.169878828456423e-26)
-		sum_118 := float64(a_116 + b_117)
-		v_119, v_120 := float64(float64(a_116-sum_118)+b_117), int(v_113&4398046511103)
-		fLo_121 := math.FMA(float64(v_120), 1.1754943508222875e-38, v_119)
-		product_122 := probe.Mul64(sum_118, 1.5707963267948966)
-		v_123 := -product_122
-		v_124 := math.FMA(sum_118, 1.5707963267948966, v_123)
-		r_94 = product_122
-		v_125 := math.FMA(sum_118, 6.123233995736766e-17, v_124)
-		lo_126 := math.FMA(fLo_121, 1.5707963267948966, v_125)
-		if a_4 > 1.7976931348623157e+308 {
-			r_94 = math.Float64frombits(0x7ff8000000000000)
+	x_95, sign_96 := result_94, quadrant_69<<62
+	v_97 := math.Float64bits(float64(probe.Visible(float64(x_95)))) ^ (sign_96 & 9223372036854775808)
+	v_98, quadrant_99, r_100, lo_101 := math.Float64frombits(v_97), uint64(0), float64(0), float64(0)
+	r_100 = sum_23
+	lo_101 = v_24
+	v_102 := float64(lo_101 + math.FMA(k_18, 1.4973849048591698e-33, v_21))
+	quadrant_99 = v_25
+	lo_101 = v_102
+	if a_13 >= 4.294967296e+09 {
+		r_103 := float64(0)
+		mantissa_104 := (math.Float64bits(float64(probe.Visible(float64(a_13)))) & 4503599627370495) | 4503599627370496
+		first_105 := (math.Float64bits(float64(probe.Visible(float64(a_13)))) >> 52) - 1013
+		v_106, v_107 := min(first_105/64, 16), first_105%64
+		v_108 := int(v_106)
+		probe.Bounds(v_108, 20)
+		v_109 := int(v_106 + 1)
+		probe.Bounds(v_109, 20)
+		v_110 := int(v_106 + 2)
+		probe.Bounds(v_110, 20)
+		v_111 := int(v_106 + 3)
+		probe.Bounds(v_111, 20)
+		v_112, v_113, v_114, v_115 := point0Table0[v_108], point0Table0[v_109], point0Table0[v_110], point0Table0[v_111]
+		v_116, v_117, v_118 := (v_112<<v_107)|(v_113>>(64-v_107)), (v_113<<v_107)|(v_114>>(64-v_107)), (v_114<<v_107)|(v_115>>(64-v_107))
+		v_119, v_120, v_121 := abi.MulHigh(mantissa_104, v_118), abi.MulHigh(mantissa_104, v_117), mantissa_104*v_117
+		v_122, v_123 := v_121+v_119, (((v_121>>1)+(v_119>>1))+(((v_121&1)+(v_119&1))>>1))>>63
+		top_124 := v_120 + ((mantissa_104 * v_116) + v_123)
+		a_125 := probe.Mul64(float64(int(top_124<<2)>>22), 2.2737367544323206e-13)
+		b_126 := probe.Mul64(float64(int(((top_124&1048575)<<22)|(v_122>>42))), 5.169878828456423e-26)
+		sum_127 := float64(a_125 + b_126)
+		v_128, v_129 := float64(float64(a_125-sum_127)+b_126), int(v_122&4398046511103)
+		fLo_130 := math.FMA(float64(v_129), 1.1754943508222875e-38, v_128)
+		product_131 := probe.Mul64(sum_127, 1.5707963267948966)
+		v_132 := -product_131
+		v_133 := math.FMA(sum_127, 1.5707963267948966, v_132)
+		r_103 = product_131
+		v_134 := math.FMA(sum_127, 6.123233995736766e-17, v_133)
+		lo_135 := math.FMA(fLo_130, 1.5707963267948966, v_134)
+		if a_13 > 1.7976931348623157e+308 {
+			r_103 = math.Float64frombits(0x7ff8000000000000)
 		}
-		v_127, v_128 := (top_115+2305843009213693952)>>62, r_94
-		r_94 = v_128
-		v_129 := r_94
-		quadrant_90 = v_127
-		r_91 = v_129
-		lo_92 = lo_126
+		v_136, v_137 := (top_124+2305843009213693952)>>62, r_103
+		r_103 = v_137
+		v_138 := r_103
+		quadrant_99 = v_136
+		r_100 = v_138
+		lo_101 = lo_135
 	}
-	v_130, v_131, v_132 := quadrant_90, r_91, lo_92
-	quadrant_90 = v_130
-	r_91 = v_131
-	lo_92 = v_132
-	v_133, v_134, v_135 := quadrant_90, r_91, lo_92
-	z_136 := probe.Mul64(v_134, v_134)
-	a_137 := probe.Mul64(float64(-0.5), v_134)
-	sum_138 := math.FMA(a_137, v_134, 1)
-	v_139 := float64(1 - sum_138)
-	v_140, p_141 := math.FMA(a_137, v_134, v_139), math.FMA(1.5896897017180092e-10, z_136, -2.5050760081720796e-08)
-	p_142 := math.FMA(p_141, z_136, 2.7557313706331277e-06)
-	p_143 := math.FMA(p_142, z_136, -0.000198412698298569)
-	p_144 := math.FMA(p_143, z_136, 0.00833333333332249)
-	p_145 := math.FMA(p_144, z_136, -0.16666666666666632)
-	v_146 := probe.Mul64(z_136, v_134)
-	v_147 := probe.Mul64(v_135, sum_138)
-	b_148 := math.FMA(v_146, p_145, v_147)
-	sum_149, p_150 := float64(v_134+b_148), math.FMA(-1.135995606001168e-11, z_136, 2.087572971389482e-09)
-	p_151 := math.FMA(p_150, z_136, -2.755731440415536e-07)
-	p_152 := math.FMA(p_151, z_136, 2.4801587289681234e-05)
-	p_153 := math.FMA(p_152, z_136, -0.0013888888888874485)
-	p_154, v_155 := math.FMA(p_153, z_136, 0.0416666666666666), -v_134
-	v_156 := probe.Mul64(z_136, z_136)
-	v_157 := math.FMA(v_155, v_135, v_140)
-	b_158 := math.FMA(v_156, p_154, v_157)
-	sum_159, result_160 := float64(sum_138+b_158), sum_149
-	if !((v_133 & 1) == 0) {
-		result_160 = sum_159
+	v_139, v_140, v_141 := quadrant_99, r_100, lo_101
+	quadrant_99 = v_139
+	r_100 = v_140
+	lo_101 = v_141
+	v_142, v_143, v_144 := quadrant_99, r_100, lo_101
+	z_145 := probe.Mul64(v_143, v_143)
+	a_146 := probe.Mul64(float64(-0.5), v_143)
+	sum_147 := math.FMA(a_146, v_143, 1)
+	v_148 := float64(1 - sum_147)
+	v_149, p_150 := math.FMA(a_146, v_143, v_148), math.FMA(1.5896897017180092e-10, z_145, -2.5050760081720796e-08)
+	p_151 := math.FMA(p_150, z_145, 2.7557313706331277e-06)
+	p_152 := math.FMA(p_151, z_145, -0.000198412698298569)
+	p_153 := math.FMA(p_152, z_145, 0.00833333333332249)
+	p_154 := math.FMA(p_153, z_145, -0.16666666666666632)
+	v_155 := probe.Mul64(z_145, v_143)
+	v_156 := probe.Mul64(v_144, sum_147)
+	b_157 := math.FMA(v_155, p_154, v_156)
+	sum_158, p_159 := float64(v_143+b_157), math.FMA(-1.135995606001168e-11, z_145, 2.087572971389482e-09)
+	p_160 := math.FMA(p_159, z_145, -2.755731440415536e-07)
+	p_161 := math.FMA(p_160, z_145, 2.4801587289681234e-05)
+	p_162 := math.FMA(p_161, z_145, -0.0013888888888874485)
+	p_163, v_164 := math.FMA(p_162, z_145, 0.0416666666666666), -v_143
+	v_165 := probe.Mul64(z_145, z_145)
+	v_166 := math.FMA(v_164, v_144, v_149)
+	b_167 := math.FMA(v_165, p_163, v_166)
+	sum_168, result_169 := float64(sum_147+b_167), sum_158
+	if !((v_142 & 1) == 0) {
+		result_169 = sum_168
 	}
-	x_161, sign_162 := result_160, v_133<<62
-	v_163 := math.Float64bits(float64(probe.Visible(float64(x_161)))) ^ (sign_162 & 9223372036854775808)
-	v_164 := math.Float64frombits(v_163)
-	sign_165 := math.Float64bits(float64(probe.Visible(float64(angle_3))))
-	v_166 := math.Float64bits(float64(probe.Visible(float64(v_164)))) ^ (sign_165 & 9223372036854775808)
-	v_167 := math.Float64frombits(v_166)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_89
-	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_167
+	x_170, sign_171 := result_169, v_142<<62
+	v_172 := math.Float64bits(float64(probe.Visible(float64(x_170)))) ^ (sign_171 & 9223372036854775808)
+	v_173 := math.Float64frombits(v_172)
+	sign_174 := math.Float64bits(float64(probe.Visible(float64(angle_12))))
+	v_175 := math.Float64bits(float64(probe.Visible(float64(v_173)))) ^ (sign_174 & 9223372036854775808)
+	v_176 := math.Float64frombits(v_175)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_98
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_176
 	probe.Bounds(i0, len1x0)
-	z_168 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
-	z_169 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8))
-	v_170 := -z_169
-	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = z_168
-	*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)) = v_170
+	z_177 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
+	z_178 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8))
+	v_179 := -z_178
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = z_177
+	*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)) = v_179
 }
 
 var point0Table0 = [...]uint64{

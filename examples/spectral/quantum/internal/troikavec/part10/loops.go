@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_22dc3b916a240aed_16[3], *const troika_22dc3b916a240aed_32[3], *const troika_22dc3b916a240aed_64[3];
+extern void *const troika_53f48493077e53c2_16[2], *const troika_53f48493077e53c2_32[2], *const troika_53f48493077e53c2_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_22dc3b916a240aed_16[:], AVX2: C.troika_22dc3b916a240aed_32[:], AVX512: C.troika_22dc3b916a240aed_64[:]}
-	tables.Next(&kernel0, "vectors4", "", "scalar")
+	tables := abi.LoopTables{Base: C.troika_53f48493077e53c2_16[:], AVX2: C.troika_53f48493077e53c2_32[:], AVX512: C.troika_53f48493077e53c2_64[:]}
+	tables.Next(&kernel0, "vectors4", "")
 }

@@ -22,28 +22,30 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "backwardRow", Hash: "aca6b83cbdd86741c44a4d03c808bab9", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
+	Name: "backwardRow", Hash: "acc5276a320917ec41fad64c28ad6132", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 1048576, Work: abi.WorkByArguments,
 	Scratch: &abi.Scratch{Sizes: []int{8, 8}, Lengths: func(f *abi.Frame) []int {
-		views := unsafe.Slice(f.Views, 5)
+		views := unsafe.Slice(f.Views, 6)
 		len0x0 := views[0].Len[0]
 		return []int{max(min(max(len0x0, 0), 4294967296), 1), max(min(max(len0x0, 0), 4294967296), 1)}
 	}},
 	Arrays: []abi.Array{
 		{Name: "psi", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Kick", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Drift", Rank: 2, ElemSize: 16, Elem: reflect.Complex128},
 		{Name: "f.Forward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "f.Backward", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+		{Name: "f.Reversed", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 7, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 4, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 43, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 1, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 46, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 0, Site: 12, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 46, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 8, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 5, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 11, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 5}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 4, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 16, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 1, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 19, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 13, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 19, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
 		{What: "length out of range in make([]complex128, len(psi))"}, {What: "a kernel cannot make so much scratch: make([]complex128, len(psi))"}, {What: "index out of range in psi[y]", Place: 1},
-		{What: "negative shift amount", Place: 2}, {What: "index out of range in a[j]", Place: 3}, {What: "index out of range in a[start+k]", Place: 4},
-		{What: "index out of range in twiddles[half+k]", Place: 4}, {What: "index out of range in a[start+half+k]", Place: 4}, {What: "index out of range in a[start+k]", Place: 5},
-		{What: "index out of range in a[start+half+k]", Place: 5}, {What: "index out of range in copy(line, psi[y])", Place: 1}, {What: "index out of range in f.Kick[y][x]", Place: 6},
-		{What: "index out of range in psi[y][x]", Place: 6}, {What: "no memory for its scratch", Place: 7},
+		{What: "index out of range in a[i]", Place: 2}, {What: "index out of range in a[j]", Place: 2}, {What: "index out of range in a[start+k]", Place: 3},
+		{What: "index out of range in twiddles[half+k]", Place: 3}, {What: "index out of range in a[start+half+k]", Place: 3}, {What: "index out of range in a[start+k]", Place: 4},
+		{What: "index out of range in a[start+half+k]", Place: 4}, {What: "index out of range in copy(line, psi[y])", Place: 1}, {What: "index out of range in reversed", Place: 5},
+		{What: "index out of range in f.Kick[y][x]", Place: 6}, {What: "index out of range in psi[y][x]", Place: 6}, {What: "no memory for its scratch", Place: 7},
 	},
 	Flops:         []abi.Flops{{Count: 10, Trips: []*abi.Expr{{Op: abi.Unknown}}}, {Count: 6, Trips: []*abi.Expr{{Op: abi.Len}}}},
 	NotVectorised: "psi is read lane by lane, as neighbouring points are far apart in it", Origin: &origin0, Go: run0,
@@ -54,119 +56,110 @@ var kernel0 = abi.Kernel{
 		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[TK_NAME(scratch_0)];
 	tk_f64 local_1[TK_NAME(scratch_1)];
-	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(13); return; }
+	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(14); return; }
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; }
 	if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0;
+	tk_i64 v0 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1));
+	tk_i64 v1_i = tk_max_i64(v0, (tk_i64)0);
 	for (;;) {
-		if (!(v0_i < TK_LEN_0(0))) {
+		if (!(v1_i < TK_LEN_0(0))) {
 			goto end_0;
 		}
-		local_0[v0_i] = 0x0p+00;
-		local_1[v0_i] = 0x0p+00;
-		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+		local_0[v1_i] = 0x0p+00;
+		local_1[v1_i] = 0x0p+00;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_0:;
-	tk_i64 v1 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1));
 	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
-		if (!(v2_i < v1)) {
+		if (!(v2_i < v0)) {
 			goto end_1;
 		}
 		local_0[v2_i] = TK_AT_0(i0, v2_i).as_f64[0];
 		local_1[v2_i] = TK_AT_0(i0, v2_i).as_f64[1];
 		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v3_x = (tk_u64)TK_LEN_0(0);
-	tk_i64 v4 = (tk_i64)tk_leadingzeros_u64(v3_x);
-	tk_i64 v5_i = (tk_i64)0;
+	tk_i64 v3_i = (tk_i64)0;
 	for (;;) {
-		if (!(v5_i < TK_LEN_0(0))) {
+		if (!(v3_i < TK_LEN_5(0))) {
 			goto end_2;
 		}
-		tk_u64 v6_x = (tk_u64)v5_i;
-		tk_u64 v7 = (tk_u64)(tk_shl_u64((tk_u64)(v6_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v6_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v8 = (tk_u64)(tk_shl_u64((tk_u64)(v7 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v7, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v9 = (tk_u64)(tk_shl_u64((tk_u64)(v8 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v8, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v10 = (tk_u64)(tk_shl_u64((tk_u64)(v9 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v9, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v11 = (tk_u64)(tk_shl_u64((tk_u64)(v10 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v10, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v12 = (tk_u64)(tk_shl_u64(v11, (tk_u64)0x20u) | tk_shr_u64(v11, (tk_u64)0x20u));
-		if (!(tk_add_i64(v4, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(3); return; }
-		tk_i64 v13_j = (tk_i64)tk_shr_u64(v12, (tk_u64)tk_add_i64(v4, (tk_i64)1));
-		if (v5_i < v13_j) {
-			if ((tk_u64)v13_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-			tk_f64 v14 = local_0[v13_j];
-			tk_f64 v15 = local_1[v13_j];
-			tk_f64 v16 = local_0[v5_i];
-			tk_f64 v17 = local_1[v5_i];
-			local_0[v5_i] = v14;
-			local_1[v5_i] = v15;
-			local_0[v13_j] = v16;
-			local_1[v13_j] = v17;
+		tk_i64 v4 = TK_AT_5(v3_i);
+		if (v3_i < v4) {
+			if ((tk_u64)v3_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+			tk_f64 v5 = local_0[v4];
+			tk_f64 v6 = local_1[v4];
+			tk_f64 v7 = local_0[v3_i];
+			tk_f64 v8 = local_1[v3_i];
+			local_0[v3_i] = v5;
+			local_1[v3_i] = v6;
+			local_0[v4] = v7;
+			local_1[v4] = v8;
 		}
-		v5_i = tk_add_i64(v5_i, (tk_i64)1);
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v18_half = (tk_i64)1;
+	tk_i64 v9_half = (tk_i64)1;
 	for (;;) {
-		if (!(v18_half < TK_LEN_0(0))) {
+		if (!(v9_half < TK_LEN_0(0))) {
 			goto end_3;
 		}
-		tk_i64 v19_start = (tk_i64)0;
+		tk_i64 v10_start = (tk_i64)0;
 		for (;;) {
-			if (!(v19_start < TK_LEN_0(0))) {
+			if (!(v10_start < TK_LEN_0(0))) {
 				goto end_4;
 			}
-			tk_i64 v20 = v18_half;
-			tk_i64 v21_i = (tk_i64)0;
+			tk_i64 v11 = v9_half;
+			tk_i64 v12_i = (tk_i64)0;
 			for (;;) {
-				if (!(v21_i < v20)) {
+				if (!(v12_i < v11)) {
 					goto end_5;
 				}
-				tk_i64 v22 = tk_add_i64(v19_start, v21_i);
-				if ((tk_u64)v22 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-				tk_i64 v23 = tk_add_i64(v18_half, v21_i);
-				if ((tk_u64)v23 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
-				tk_i64 v24 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i);
-				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_f64 v25 = TK_AT_4(v23).as_f64[0];
-				tk_f64 v26 = TK_AT_4(v23).as_f64[1];
-				tk_f64 v27 = local_0[v24];
-				tk_f64 v28 = local_1[v24];
-				tk_f64 v29 = (tk_mul_f64(v25, v27) - tk_mul_f64(v26, v28));
-				tk_f64 v30 = (tk_mul_f64(v25, v28) + tk_mul_f64(v26, v27));
-				tk_f64 v31 = local_0[v22];
-				tk_f64 v32 = local_1[v22];
-				tk_i64 v33 = tk_add_i64(v19_start, v21_i);
-				if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_i64 v34 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i);
-				if ((tk_u64)v34 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
-				tk_f64 v35 = (v31 + v29);
-				tk_f64 v36 = (v32 + v30);
-				tk_f64 v37 = (v31 - v29);
-				tk_f64 v38 = (v32 - v30);
-				local_0[v33] = v35;
-				local_1[v33] = v36;
-				local_0[v34] = v37;
-				local_1[v34] = v38;
-				v21_i = tk_add_i64(v21_i, (tk_i64)1);
+				tk_i64 v13 = tk_add_i64(v10_start, v12_i);
+				if ((tk_u64)v13 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
+				tk_i64 v14 = tk_add_i64(v9_half, v12_i);
+				if ((tk_u64)v14 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+				tk_i64 v15 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i);
+				if ((tk_u64)v15 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_f64 v16 = TK_AT_4(v14).as_f64[0];
+				tk_f64 v17 = TK_AT_4(v14).as_f64[1];
+				tk_f64 v18 = local_0[v15];
+				tk_f64 v19 = local_1[v15];
+				tk_f64 v20 = (tk_mul_f64(v16, v18) - tk_mul_f64(v17, v19));
+				tk_f64 v21 = (tk_mul_f64(v16, v19) + tk_mul_f64(v17, v18));
+				tk_f64 v22 = local_0[v13];
+				tk_f64 v23 = local_1[v13];
+				tk_i64 v24 = tk_add_i64(v10_start, v12_i);
+				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_i64 v25 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i);
+				if ((tk_u64)v25 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
+				tk_f64 v26 = (v22 + v20);
+				tk_f64 v27 = (v23 + v21);
+				tk_f64 v28 = (v22 - v20);
+				tk_f64 v29 = (v23 - v21);
+				local_0[v24] = v26;
+				local_1[v24] = v27;
+				local_0[v25] = v28;
+				local_1[v25] = v29;
+				v12_i = tk_add_i64(v12_i, (tk_i64)1);
 			} end_5:;
-			v19_start = tk_add_i64(v19_start, tk_mul_i64(v18_half, (tk_i64)2));
+			v10_start = tk_add_i64(v10_start, tk_mul_i64(v9_half, (tk_i64)2));
 		} end_4:;
-		v18_half = tk_mul_i64(v18_half, (tk_i64)2);
+		v9_half = tk_mul_i64(v9_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v39_i = (tk_i64)0;
+	tk_i64 v30_i = (tk_i64)0;
 	for (;;) {
-		if (!(v39_i < TK_LEN_0(0))) {
+		if (!(v30_i < TK_LEN_0(0))) {
 			goto end_6;
 		}
-		tk_f64 v40 = local_0[v39_i];
-		tk_f64 v41 = local_1[v39_i];
-		tk_f64 v42 = TK_AT_1(i0, v39_i).as_f64[0];
-		tk_f64 v43 = TK_AT_1(i0, v39_i).as_f64[1];
-		tk_f64 v44 = (tk_mul_f64(v40, v42) - tk_mul_f64(v41, v43));
-		tk_f64 v45 = (tk_mul_f64(v40, v43) + tk_mul_f64(v41, v42));
-		TK_AT_0(i0, v39_i).as_f64[0] = v44;
-		TK_AT_0(i0, v39_i).as_f64[1] = v45;
-		v39_i = tk_add_i64(v39_i, (tk_i64)1);
+		tk_f64 v31 = local_0[v30_i];
+		tk_f64 v32 = local_1[v30_i];
+		tk_f64 v33 = TK_AT_1(i0, v30_i).as_f64[0];
+		tk_f64 v34 = TK_AT_1(i0, v30_i).as_f64[1];
+		tk_f64 v35 = (tk_mul_f64(v31, v33) - tk_mul_f64(v32, v34));
+		tk_f64 v36 = (tk_mul_f64(v31, v34) + tk_mul_f64(v32, v33));
+		TK_AT_0(i0, v30_i).as_f64[0] = v35;
+		TK_AT_0(i0, v30_i).as_f64[1] = v36;
+		v30_i = tk_add_i64(v30_i, (tk_i64)1);
 	} end_6:;
 }
 `,
@@ -189,136 +182,128 @@ typedef union {
 	tk_u64 whole[2];
 	tk_f64 as_f64[2];
 } TK_NAME(elem_4);
+typedef tk_i64 TK_NAME(elem_5);
 /* functions */
 enum { TK_NAME(scratch_0) = 1 };
 enum { TK_NAME(scratch_1) = 1 };
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[TK_NAME(scratch_0)];
 	tk_f64 local_1[TK_NAME(scratch_1)];
-	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(13); return; }
+	if (tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0) || tk_max_i64(tk_min_i64(tk_max_i64(TK_LEN_0(0), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_1)) { TK_FAULT(14); return; }
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; }
 	if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0;
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+	tk_i64 v0 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1));
+	tk_i64 v1_i = tk_max_i64(v0, (tk_i64)0);
 	for (;;) {
-		if (!(v0_i < TK_LEN_0(0))) {
+		if (!(v1_i < TK_LEN_0(0))) {
 			goto end_0;
 		}
-		local_0[v0_i] = 0x0p+00;
-		local_1[v0_i] = 0x0p+00;
-		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+		local_0[v1_i] = 0x0p+00;
+		local_1[v1_i] = 0x0p+00;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_0:;
-	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
-	tk_i64 v1 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1));
 	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
-		if (!(v2_i < v1)) {
+		if (!(v2_i < v0)) {
 			goto end_1;
 		}
 		local_0[v2_i] = TK_AT_0(i0, v2_i).as_f64[0];
 		local_1[v2_i] = TK_AT_0(i0, v2_i).as_f64[1];
 		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_1:;
-	tk_u64 v3_x = (tk_u64)TK_LEN_0(0);
-	tk_i64 v4 = (tk_i64)tk_leadingzeros_u64(v3_x);
-	tk_i64 v5_i = (tk_i64)0;
+	tk_i64 v3_i = (tk_i64)0;
 	for (;;) {
-		if (!(v5_i < TK_LEN_0(0))) {
+		if (!(v3_i < TK_LEN_5(0))) {
 			goto end_2;
 		}
-		tk_u64 v6_x = (tk_u64)v5_i;
-		tk_u64 v7 = (tk_u64)(tk_shl_u64((tk_u64)(v6_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v6_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v8 = (tk_u64)(tk_shl_u64((tk_u64)(v7 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v7, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v9 = (tk_u64)(tk_shl_u64((tk_u64)(v8 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v8, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v10 = (tk_u64)(tk_shl_u64((tk_u64)(v9 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v9, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v11 = (tk_u64)(tk_shl_u64((tk_u64)(v10 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v10, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v12 = (tk_u64)(tk_shl_u64(v11, (tk_u64)0x20u) | tk_shr_u64(v11, (tk_u64)0x20u));
-		if (!(tk_add_i64(v4, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(3); return; }
-		tk_i64 v13_j = (tk_i64)tk_shr_u64(v12, (tk_u64)tk_add_i64(v4, (tk_i64)1));
-		if (v5_i < v13_j) {
-			if ((tk_u64)v13_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-			tk_f64 v14 = local_0[v13_j];
-			tk_f64 v15 = local_1[v13_j];
-			tk_f64 v16 = local_0[v5_i];
-			tk_f64 v17 = local_1[v5_i];
-			local_0[v5_i] = v14;
-			local_1[v5_i] = v15;
-			local_0[v13_j] = v16;
-			local_1[v13_j] = v17;
+		tk_i64 v4 = TK_AT_5(v3_i);
+		if (v3_i < v4) {
+			if ((tk_u64)v3_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+			tk_f64 v5 = local_0[v4];
+			tk_f64 v6 = local_1[v4];
+			tk_f64 v7 = local_0[v3_i];
+			tk_f64 v8 = local_1[v3_i];
+			local_0[v3_i] = v5;
+			local_1[v3_i] = v6;
+			local_0[v4] = v7;
+			local_1[v4] = v8;
 		}
-		v5_i = tk_add_i64(v5_i, (tk_i64)1);
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v18_half = (tk_i64)1;
+	tk_i64 v9_half = (tk_i64)1;
 	for (;;) {
-		if (!(v18_half < TK_LEN_0(0))) {
+		if (!(v9_half < TK_LEN_0(0))) {
 			goto end_3;
 		}
-		tk_i64 v19_start = (tk_i64)0;
+		tk_i64 v10_start = (tk_i64)0;
 		for (;;) {
-			if (!(v19_start < TK_LEN_0(0))) {
+			if (!(v10_start < TK_LEN_0(0))) {
 				goto end_4;
 			}
-			tk_i64 v20 = v18_half;
-			tk_i64 v21_i = (tk_i64)0;
+			tk_i64 v11 = v9_half;
+			tk_i64 v12_i = (tk_i64)0;
 			for (;;) {
-				if (!(v21_i < v20)) {
+				if (!(v12_i < v11)) {
 					goto end_5;
 				}
-				tk_i64 v22 = tk_add_i64(v19_start, v21_i);
-				if ((tk_u64)v22 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-				tk_i64 v23 = tk_add_i64(v18_half, v21_i);
-				if ((tk_u64)v23 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
-				tk_i64 v24 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i);
-				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_f64 v25 = TK_AT_4(v23).as_f64[0];
-				tk_f64 v26 = TK_AT_4(v23).as_f64[1];
-				tk_f64 v27 = local_0[v24];
-				tk_f64 v28 = local_1[v24];
-				tk_f64 v29 = (tk_mul_f64(v25, v27) - tk_mul_f64(v26, v28));
-				tk_f64 v30 = (tk_mul_f64(v25, v28) + tk_mul_f64(v26, v27));
-				tk_f64 v31 = local_0[v22];
-				tk_f64 v32 = local_1[v22];
-				tk_i64 v33 = tk_add_i64(v19_start, v21_i);
-				if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_i64 v34 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i);
-				if ((tk_u64)v34 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
-				tk_f64 v35 = (v31 + v29);
-				tk_f64 v36 = (v32 + v30);
-				tk_f64 v37 = (v31 - v29);
-				tk_f64 v38 = (v32 - v30);
-				local_0[v33] = v35;
-				local_1[v33] = v36;
-				local_0[v34] = v37;
-				local_1[v34] = v38;
-				v21_i = tk_add_i64(v21_i, (tk_i64)1);
+				tk_i64 v13 = tk_add_i64(v10_start, v12_i);
+				if ((tk_u64)v13 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
+				tk_i64 v14 = tk_add_i64(v9_half, v12_i);
+				if ((tk_u64)v14 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+				tk_i64 v15 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i);
+				if ((tk_u64)v15 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_f64 v16 = TK_AT_4(v14).as_f64[0];
+				tk_f64 v17 = TK_AT_4(v14).as_f64[1];
+				tk_f64 v18 = local_0[v15];
+				tk_f64 v19 = local_1[v15];
+				tk_f64 v20 = (tk_mul_f64(v16, v18) - tk_mul_f64(v17, v19));
+				tk_f64 v21 = (tk_mul_f64(v16, v19) + tk_mul_f64(v17, v18));
+				tk_f64 v22 = local_0[v13];
+				tk_f64 v23 = local_1[v13];
+				tk_i64 v24 = tk_add_i64(v10_start, v12_i);
+				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
+				tk_i64 v25 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i);
+				if ((tk_u64)v25 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
+				tk_f64 v26 = (v22 + v20);
+				tk_f64 v27 = (v23 + v21);
+				tk_f64 v28 = (v22 - v20);
+				tk_f64 v29 = (v23 - v21);
+				local_0[v24] = v26;
+				local_1[v24] = v27;
+				local_0[v25] = v28;
+				local_1[v25] = v29;
+				v12_i = tk_add_i64(v12_i, (tk_i64)1);
 			} end_5:;
-			v19_start = tk_add_i64(v19_start, tk_mul_i64(v18_half, (tk_i64)2));
+			v10_start = tk_add_i64(v10_start, tk_mul_i64(v9_half, (tk_i64)2));
 		} end_4:;
-		v18_half = tk_mul_i64(v18_half, (tk_i64)2);
+		v9_half = tk_mul_i64(v9_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v39_i = (tk_i64)0;
+	tk_i64 v30_i = (tk_i64)0;
 	for (;;) {
-		if (!(v39_i < TK_LEN_0(0))) {
+		if (!(v30_i < TK_LEN_0(0))) {
 			goto end_6;
 		}
-		tk_f64 v40 = local_0[v39_i];
-		tk_f64 v41 = local_1[v39_i];
-		tk_f64 v42 = TK_AT_1(i0, v39_i).as_f64[0];
-		tk_f64 v43 = TK_AT_1(i0, v39_i).as_f64[1];
-		tk_f64 v44 = (tk_mul_f64(v40, v42) - tk_mul_f64(v41, v43));
-		tk_f64 v45 = (tk_mul_f64(v40, v43) + tk_mul_f64(v41, v42));
-		TK_AT_0(i0, v39_i).as_f64[0] = v44;
-		TK_AT_0(i0, v39_i).as_f64[1] = v45;
-		v39_i = tk_add_i64(v39_i, (tk_i64)1);
+		tk_f64 v31 = local_0[v30_i];
+		tk_f64 v32 = local_1[v30_i];
+		tk_f64 v33 = TK_AT_1(i0, v30_i).as_f64[0];
+		tk_f64 v34 = TK_AT_1(i0, v30_i).as_f64[1];
+		tk_f64 v35 = (tk_mul_f64(v31, v33) - tk_mul_f64(v32, v34));
+		tk_f64 v36 = (tk_mul_f64(v31, v34) + tk_mul_f64(v32, v33));
+		TK_AT_0(i0, v30_i).as_f64[0] = v35;
+		TK_AT_0(i0, v30_i).as_f64[1] = v36;
+		v30_i = tk_add_i64(v30_i, (tk_i64)1);
 	} end_6:;
 }
 `,
 }
 
 func run0(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 5)
-	len0x0, len0x1, offset0, stride0x0, data0, len4x0, offset4 := views[0].Len[0], views[0].Len[1], views[0].Offset, views[0].Stride[0], views[0].Data, views[4].Len[0], views[4].Offset
-	data4, offset1, stride1x0, data1, local0 := views[4].Data, views[1].Offset, views[1].Stride[0], views[1].Data, make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
-	local1 := make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
+	views := unsafe.Slice(f.Views, 6)
+	len0x0, len0x1, offset0, stride0x0, data0, len5x0, offset5 := views[0].Len[0], views[0].Len[1], views[0].Offset, views[0].Stride[0], views[0].Data, views[5].Len[0], views[5].Offset
+	data5, len4x0, offset4, data4, offset1, stride1x0, data1 := views[5].Data, views[4].Len[0], views[4].Offset, views[4].Data, views[1].Offset, views[1].Stride[0], views[1].Data
+	local0, local1 := make([]float64, max(min(max(len0x0, 0), 4294967296), 1)), make([]float64, max(min(max(len0x0, 0), 4294967296), 1))
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -333,104 +318,96 @@ func run0(f *abi.Frame, s *abi.Span) {
 			s.Fault = 2
 			return
 		}
-		v_1, x_3 := min(len0x0, len0x1), uint64(len0x0)
-		v_4 := int(uint64(bits.LeadingZeros64(x_3)))
+		v_0 := min(len0x0, len0x1)
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
-			i_0 := 0
-			for i_0 < len0x0 {
-				local0[i_0] = 0
-				local1[i_0] = 0
-				i_0 = i_0 + 1
-			}
 			if uint64(i0) >= uint64(len0x0) {
 				s.Fault = 3
 				return
 			}
+			i_1 := max(v_0, 0)
+			for i_1 < len0x0 {
+				local0[i_1] = 0
+				local1[i_1] = 0
+				i_1 = i_1 + 1
+			}
 			i_2 := 0
-			for i_2 < v_1 {
+			for i_2 < v_0 {
 				local0[i_2] = *(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_2)*16))
 				local1[i_2] = *(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_2)*16+8))
 				i_2 = i_2 + 1
 			}
-			i_5 := 0
-			for i_5 < len0x0 {
-				x_6 := uint64(i_5)
-				v_7 := ((x_6 & 6148914691236517205) << 1) | ((x_6 >> 1) & 6148914691236517205)
-				v_8 := ((v_7 & 3689348814741910323) << 2) | ((v_7 >> 2) & 3689348814741910323)
-				v_9 := ((v_8 & 1085102592571150095) << 4) | ((v_8 >> 4) & 1085102592571150095)
-				v_10 := ((v_9 & 71777214294589695) << 8) | ((v_9 >> 8) & 71777214294589695)
-				v_11 := ((v_10 & 281470681808895) << 16) | ((v_10 >> 16) & 281470681808895)
-				v_12 := (v_11 << 32) | (v_11 >> 32)
-				if !((v_4 + 1) >= 0) {
-					s.Fault = 4
-					return
-				}
-				j_13 := int(v_12 >> uint64(v_4+1))
-				if i_5 < j_13 {
-					if uint64(j_13) >= uint64(len0x0) {
+			i_3 := 0
+			for i_3 < len5x0 {
+				v_4 := *(*int)(unsafe.Add(data5, (offset5+i_3)*8))
+				if i_3 < v_4 {
+					if uint64(i_3) >= uint64(len0x0) {
+						s.Fault = 4
+						return
+					}
+					if uint64(v_4) >= uint64(len0x0) {
 						s.Fault = 5
 						return
 					}
-					v_14, v_15, v_16, v_17 := local0[j_13], local1[j_13], local0[i_5], local1[i_5]
-					local0[i_5] = v_14
-					local1[i_5] = v_15
-					local0[j_13] = v_16
-					local1[j_13] = v_17
+					v_5, v_6, v_7, v_8 := local0[v_4], local1[v_4], local0[i_3], local1[i_3]
+					local0[i_3] = v_5
+					local1[i_3] = v_6
+					local0[v_4] = v_7
+					local1[v_4] = v_8
 				}
-				i_5 = i_5 + 1
+				i_3 = i_3 + 1
 			}
-			half_18 := 1
-			for half_18 < len0x0 {
-				start_19 := 0
-				for start_19 < len0x0 {
-					v_20, i_21 := half_18, 0
-					for i_21 < v_20 {
-						v_22 := start_19 + i_21
-						if uint64(v_22) >= uint64(len0x0) {
+			half_9 := 1
+			for half_9 < len0x0 {
+				start_10 := 0
+				for start_10 < len0x0 {
+					v_11, i_12 := half_9, 0
+					for i_12 < v_11 {
+						v_13 := start_10 + i_12
+						if uint64(v_13) >= uint64(len0x0) {
 							s.Fault = 6
 							return
 						}
-						v_23 := half_18 + i_21
-						if uint64(v_23) >= uint64(len4x0) {
+						v_14 := half_9 + i_12
+						if uint64(v_14) >= uint64(len4x0) {
 							s.Fault = 7
 							return
 						}
-						v_24 := (start_19 + half_18) + i_21
-						if uint64(v_24) >= uint64(len0x0) {
+						v_15 := (start_10 + half_9) + i_12
+						if uint64(v_15) >= uint64(len0x0) {
 							s.Fault = 8
 							return
 						}
-						v_25, v_26, v_27, v_28 := *(*float64)(unsafe.Add(data4, (offset4+v_23)*16)), *(*float64)(unsafe.Add(data4, (offset4+v_23)*16+8)), local0[v_24], local1[v_24]
-						v_29, v_30, v_31, v_32, v_33 := float64(float64(v_25*v_27)-float64(v_26*v_28)), float64(float64(v_25*v_28)+float64(v_26*v_27)), local0[v_22], local1[v_22], start_19+i_21
-						if uint64(v_33) >= uint64(len0x0) {
+						v_16, v_17, v_18, v_19 := *(*float64)(unsafe.Add(data4, (offset4+v_14)*16)), *(*float64)(unsafe.Add(data4, (offset4+v_14)*16+8)), local0[v_15], local1[v_15]
+						v_20, v_21, v_22, v_23, v_24 := float64(float64(v_16*v_18)-float64(v_17*v_19)), float64(float64(v_16*v_19)+float64(v_17*v_18)), local0[v_13], local1[v_13], start_10+i_12
+						if uint64(v_24) >= uint64(len0x0) {
 							s.Fault = 9
 							return
 						}
-						v_34 := (start_19 + half_18) + i_21
-						if uint64(v_34) >= uint64(len0x0) {
+						v_25 := (start_10 + half_9) + i_12
+						if uint64(v_25) >= uint64(len0x0) {
 							s.Fault = 10
 							return
 						}
-						v_35, v_36, v_37, v_38 := float64(v_31+v_29), float64(v_32+v_30), float64(v_31-v_29), float64(v_32-v_30)
-						local0[v_33] = v_35
-						local1[v_33] = v_36
-						local0[v_34] = v_37
-						local1[v_34] = v_38
-						i_21 = i_21 + 1
+						v_26, v_27, v_28, v_29 := float64(v_22+v_20), float64(v_23+v_21), float64(v_22-v_20), float64(v_23-v_21)
+						local0[v_24] = v_26
+						local1[v_24] = v_27
+						local0[v_25] = v_28
+						local1[v_25] = v_29
+						i_12 = i_12 + 1
 					}
-					start_19 = start_19 + (half_18 * 2)
+					start_10 = start_10 + (half_9 * 2)
 				}
-				half_18 = half_18 * 2
+				half_9 = half_9 * 2
 			}
-			i_39 := 0
-			for i_39 < len0x0 {
-				v_40, v_41, v_42, v_43 := local0[i_39], local1[i_39], *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_39)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_39)*16+8))
-				v_44, v_45 := float64(float64(v_40*v_42)-float64(v_41*v_43)), float64(float64(v_40*v_43)+float64(v_41*v_42))
-				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_39)*16)) = v_44
-				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_39)*16+8)) = v_45
-				i_39 = i_39 + 1
+			i_30 := 0
+			for i_30 < len0x0 {
+				v_31, v_32, v_33, v_34 := local0[i_30], local1[i_30], *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_30)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_30)*16+8))
+				v_35, v_36 := float64(float64(v_31*v_33)-float64(v_32*v_34)), float64(float64(v_31*v_34)+float64(v_32*v_33))
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_30)*16)) = v_35
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_30)*16+8)) = v_36
+				i_30 = i_30 + 1
 			}
 		}
 	}
@@ -439,107 +416,99 @@ func run0(f *abi.Frame, s *abi.Span) {
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/examples/spectral/quantum", Module: "github.com/troika/troika"}},
 	Uses: []abi.Decl{
-		{Name: "backwardRow", Digest: "2ffdde542f8289e6"}, {Name: "Factors", Digest: "d2b991870aca4f96"}, {Name: "fft", Digest: "503240933fc3564a", Imports: []string{"bits math/bits"}}, {Name: "int"},
-		{Name: "complex128"}, {Name: "make"}, {Name: "len"}, {Name: "copy"}, {Name: "uint"},
+		{Name: "backwardRow", Digest: "f2d97c7e5bc1e0e3"}, {Name: "Factors", Digest: "e265b30f9629b5b3"}, {Name: "fft", Digest: "c29403dbff6c2584"}, {Name: "int"}, {Name: "complex128"}, {Name: "make"},
+		{Name: "len"}, {Name: "copy"},
 	},
 	ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	views := unsafe.Slice(f.Views, 5)
-	len0x0, i0, len0x1, len4x0, len1x0, len1x1 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[4].Len[0], views[1].Len[0], views[1].Len[1]
+	views := unsafe.Slice(f.Views, 6)
+	len0x0, i0, len0x1, len5x0, len4x0, len1x0, len1x1 := views[0].Len[0], s.Lo[0], views[0].Len[1], views[5].Len[0], views[4].Len[0], views[1].Len[0], views[1].Len[1]
 	local0, local1 := make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072)), make([]float64, min(max(min(max(len0x0, 0), 4294967296), 1), 131072))
 	probe.Assert((len0x0 >= 0) && (uint64(len0x0) <= uint64(len0x0)))
 	if !(len0x0 <= 16777216) {
 		panic("Go goes on from here, so the two cannot be compared")
 	}
-	i_0 := 0
-	for i_0 < len0x0 {
-		probe.Trip()
-		local0[i_0] = 0
-		local1[i_0] = 0
-		i_0 = i_0 + 1
-	}
 	probe.Bounds(i0, len0x0)
-	v_1, i_2 := min(len0x0, len0x1), 0
-	for i_2 < v_1 {
+	v_0 := min(len0x0, len0x1)
+	i_1 := max(v_0, 0)
+	for i_1 < len0x0 {
+		probe.Trip()
+		local0[i_1] = 0
+		local1[i_1] = 0
+		i_1 = i_1 + 1
+	}
+	i_2 := 0
+	for i_2 < v_0 {
 		probe.Trip()
 		local0[i_2] = *(*float64)(probe.At(0, i0, i_2, 0, 0, 0))
 		local1[i_2] = *(*float64)(unsafe.Add(probe.At(0, i0, i_2, 0, 0, 0), 8))
 		i_2 = i_2 + 1
 	}
-	x_3 := uint64(len0x0)
-	v_4, i_5 := int(uint64(bits.LeadingZeros64(x_3))), 0
-	for i_5 < len0x0 {
+	i_3 := 0
+	for i_3 < len5x0 {
 		probe.Trip()
-		x_6 := uint64(i_5)
-		v_7 := ((x_6 & 6148914691236517205) << 1) | ((x_6 >> 1) & 6148914691236517205)
-		v_8 := ((v_7 & 3689348814741910323) << 2) | ((v_7 >> 2) & 3689348814741910323)
-		v_9 := ((v_8 & 1085102592571150095) << 4) | ((v_8 >> 4) & 1085102592571150095)
-		v_10 := ((v_9 & 71777214294589695) << 8) | ((v_9 >> 8) & 71777214294589695)
-		v_11 := ((v_10 & 281470681808895) << 16) | ((v_10 >> 16) & 281470681808895)
-		v_12 := (v_11 << 32) | (v_11 >> 32)
-		probe.Assert((v_4 + 1) >= 0)
-		j_13 := int(v_12 >> uint64(v_4+1))
-		if i_5 < j_13 {
-			probe.Bounds(i_5, len0x0)
-			probe.Bounds(j_13, len0x0)
-			v_14, v_15, v_16, v_17 := local0[j_13], local1[j_13], local0[i_5], local1[i_5]
-			local0[i_5] = v_14
-			local1[i_5] = v_15
-			local0[j_13] = v_16
-			local1[j_13] = v_17
+		v_4 := *(*int)(probe.At(5, i_3, 0, 0, 0, 0))
+		if i_3 < v_4 {
+			probe.Bounds(i_3, len0x0)
+			probe.Bounds(v_4, len0x0)
+			v_5, v_6, v_7, v_8 := local0[v_4], local1[v_4], local0[i_3], local1[i_3]
+			local0[i_3] = v_5
+			local1[i_3] = v_6
+			local0[v_4] = v_7
+			local1[v_4] = v_8
 		}
-		i_5 = i_5 + 1
+		i_3 = i_3 + 1
 	}
-	half_18 := 1
-	for half_18 < len0x0 {
+	half_9 := 1
+	for half_9 < len0x0 {
 		probe.Trip()
-		start_19 := 0
-		for start_19 < len0x0 {
+		start_10 := 0
+		for start_10 < len0x0 {
 			probe.Trip()
-			v_20, i_21 := half_18, 0
-			for i_21 < v_20 {
+			v_11, i_12 := half_9, 0
+			for i_12 < v_11 {
 				probe.Trip()
-				v_22 := start_19 + i_21
-				probe.Bounds(v_22, len0x0)
-				v_23 := half_18 + i_21
-				probe.Bounds(v_23, len4x0)
-				v_24 := (start_19 + half_18) + i_21
+				v_13 := start_10 + i_12
+				probe.Bounds(v_13, len0x0)
+				v_14 := half_9 + i_12
+				probe.Bounds(v_14, len4x0)
+				v_15 := (start_10 + half_9) + i_12
+				probe.Bounds(v_15, len0x0)
+				v_16 := *(*float64)(probe.At(4, v_14, 0, 0, 0, 0))
+				v_17 := *(*float64)(unsafe.Add(probe.At(4, v_14, 0, 0, 0, 0), 8))
+				v_18, v_19 := local0[v_15], local1[v_15]
+				v_20 := float64(probe.Mul64(v_16, v_18) - probe.Mul64(v_17, v_19))
+				v_21 := float64(probe.Mul64(v_16, v_19) + probe.Mul64(v_17, v_18))
+				v_22, v_23, v_24 := local0[v_13], local1[v_13], start_10+i_12
 				probe.Bounds(v_24, len0x0)
-				v_25 := *(*float64)(probe.At(4, v_23, 0, 0, 0, 0))
-				v_26 := *(*float64)(unsafe.Add(probe.At(4, v_23, 0, 0, 0, 0), 8))
-				v_27, v_28 := local0[v_24], local1[v_24]
-				v_29 := float64(probe.Mul64(v_25, v_27) - probe.Mul64(v_26, v_28))
-				v_30 := float64(probe.Mul64(v_25, v_28) + probe.Mul64(v_26, v_27))
-				v_31, v_32, v_33 := local0[v_22], local1[v_22], start_19+i_21
-				probe.Bounds(v_33, len0x0)
-				v_34 := (start_19 + half_18) + i_21
-				probe.Bounds(v_34, len0x0)
-				v_35, v_36, v_37, v_38 := float64(v_31+v_29), float64(v_32+v_30), float64(v_31-v_29), float64(v_32-v_30)
-				local0[v_33] = v_35
-				local1[v_33] = v_36
-				local0[v_34] = v_37
-				local1[v_34] = v_38
-				i_21 = i_21 + 1
+				v_25 := (start_10 + half_9) + i_12
+				probe.Bounds(v_25, len0x0)
+				v_26, v_27, v_28, v_29 := float64(v_22+v_20), float64(v_23+v_21), float64(v_22-v_20), float64(v_23-v_21)
+				local0[v_24] = v_26
+				local1[v_24] = v_27
+				local0[v_25] = v_28
+				local1[v_25] = v_29
+				i_12 = i_12 + 1
 			}
-			start_19 = start_19 + (half_18 * 2)
+			start_10 = start_10 + (half_9 * 2)
 		}
-		half_18 = half_18 * 2
+		half_9 = half_9 * 2
 	}
-	i_39 := 0
-	for i_39 < len0x0 {
+	i_30 := 0
+	for i_30 < len0x0 {
 		probe.Trip()
-		v_40, v_41 := local0[i_39], local1[i_39]
-		probe.Bounds(i_39, len0x1)
+		v_31, v_32 := local0[i_30], local1[i_30]
+		probe.Bounds(i_30, len0x1)
 		probe.Bounds(i0, len1x0)
-		probe.Bounds(i_39, len1x1)
-		v_42 := *(*float64)(probe.At(1, i0, i_39, 0, 0, 0))
-		v_43 := *(*float64)(unsafe.Add(probe.At(1, i0, i_39, 0, 0, 0), 8))
-		v_44 := float64(probe.Mul64(v_40, v_42) - probe.Mul64(v_41, v_43))
-		v_45 := float64(probe.Mul64(v_40, v_43) + probe.Mul64(v_41, v_42))
-		*(*float64)(probe.At(0, i0, i_39, 0, 0, 0)) = v_44
-		*(*float64)(unsafe.Add(probe.At(0, i0, i_39, 0, 0, 0), 8)) = v_45
-		i_39 = i_39 + 1
+		probe.Bounds(i_30, len1x1)
+		v_33 := *(*float64)(probe.At(1, i0, i_30, 0, 0, 0))
+		v_34 := *(*float64)(unsafe.Add(probe.At(1, i0, i_30, 0, 0, 0), 8))
+		v_35 := float64(probe.Mul64(v_31, v_33) - probe.Mul64(v_32, v_34))
+		v_36 := float64(probe.Mul64(v_31, v_34) + probe.Mul64(v_32, v_33))
+		*(*float64)(probe.At(0, i0, i_30, 0, 0, 0)) = v_35
+		*(*float64)(unsafe.Add(probe.At(0, i0, i_30, 0, 0, 0), 8)) = v_36
+		i_30 = i_30 + 1
 	}
 }

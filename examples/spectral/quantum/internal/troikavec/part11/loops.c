@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4f35af864e487faf_32[2] = {0}, *const troika_4f35af864e487faf_64[2] = {0};
+void *const troika_fb3a9bb5303ddbd1_32[2] = {0}, *const troika_fb3a9bb5303ddbd1_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -29,17 +29,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1); TK_ROOM(0 + (length_0 | 1) + (length_1 | 1));
 	vf64 *const local_0 = TK_IN_ROOM(0); vf64 *const local_1 = TK_IN_ROOM(0 + (length_0 | 1)); tk_i64 t1 = frame->views[0].len[0]; tk_u64 t2 = (tk_u64)t1;
 	tk_bool t3 = !(tk_bool)((t1 >= (tk_i64)0) & (t2 <= t2)); tk_bool t4 = !(t1 <= (tk_i64)16777216); tk_u64 t5 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t6 = tk_min_i64(t1, frame->views[0].len[1]); tk_i64 t7 = TK_ORIGIN(0, 16); tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
-	tk_i64 t9 = tk_add_i64((tk_i64)tk_leadingzeros_u64(t2), (tk_i64)1); tk_bool t10 = !(t9 >= (tk_i64)0); tk_u64 t11 = (tk_u64)t9; tk_u64 t12 = (tk_u64)frame->views[4].len[0];
-	tk_i64 t13 = TK_ORIGIN(4, 16); tk_i64 t14 = TK_ORIGIN(1, 16); tk_i64 t15 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16); tk_bool t16 = (tk_bool)(t3 | t4); tk_i64 x = lo0, hi = hi0;
+	tk_i64 t6 = tk_min_i64(t1, frame->views[0].len[1]); tk_i64 t7 = tk_max_i64(t6, (tk_i64)0); tk_i64 t8 = TK_ORIGIN(0, 16); tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
+	tk_i64 t10 = frame->views[5].len[0]; tk_i64 t11 = TK_ORIGIN(5, 8); tk_u64 t12 = (tk_u64)frame->views[4].len[0]; tk_i64 t13 = TK_ORIGIN(4, 16); tk_i64 t14 = TK_ORIGIN(1, 16);
+	tk_i64 t15 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16); tk_bool t16 = (tk_bool)(t3 | t4); tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi; tk_u64 t17 = (tk_u64)start; tk_bool t18 = TK_CUT((t17 >= t2), tk_same_less((tk_u64)(t17 ^ (tk_u64)0x8000000000000000u), 1, t5));
-		tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t16 | t18) | t10) | t3) | t4) | t18) | t10); tk_i64 head = 0;
+		tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t16 | t18) | t3) | t4) | t18); tk_i64 head = 0;
 		for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && !t19 && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t20 = (tk_i64)0;
+					tk_i64 t20 = t7;
 					for (;;) {
 						tk_i64 t21 = t20; tk_bool t22 = t21 < t1; tk_i64 t23 = (tk_i64)0; if (t22) { local_0[t21] = TK_SPLAT(f64, 0x0p+00); local_1[t21] = TK_SPLAT(f64, 0x0p+00); t23 = tk_add_i64(t21, (tk_i64)1); }
 						if (!t22) break; t20 = t23;
@@ -48,143 +48,132 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					for (;;) {
 						tk_i64 t25 = t24; tk_bool t26 = t25 < t6; tk_i64 t27 = (tk_i64)0;
 						if (t26) {
-							tk_i64 t28 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t25, (tk_i64)16)), tk_mul_i64(x, t8)); vf64 t29 = TK_LOAD_STRIDED(f64, f64, t28, t8, TK_ALL); local_0[t25] = t29;
-							vf64 t30 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t28, (tk_i64)8), t8, TK_ALL); local_1[t25] = t30; t27 = tk_add_i64(t25, (tk_i64)1);
+							tk_i64 t28 = tk_add_i64(tk_add_i64(t8, tk_mul_i64(t25, (tk_i64)16)), tk_mul_i64(x, t9)); TK_TOUCH_NEXT(t28, t9, 16); vf64 t29 = TK_LOAD_HALF(t28, t9, 0, 0, TK_ALL);
+							vf64 t30 = TK_LOAD_HALF(t28, t9, 0, 1, TK_ALL); local_0[t25] = TK_PART(t29, t30, 0, 0); local_1[t25] = TK_PART(t29, t30, 0, 1); t27 = tk_add_i64(t25, (tk_i64)1);
 						}
 						if (!t26) break; t24 = t27;
 					}
 					tk_i64 t31 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t32 = t31; tk_bool t33 = t32 < t1; tk_i64 t34 = (tk_i64)0;
+						tk_i64 t32 = t31; tk_bool t33 = t32 < t10; tk_i64 t34 = (tk_i64)0;
 						if (t33) {
-							tk_u64 t35 = (tk_u64)t32; tk_u64 t36 = (tk_u64)(tk_shl_u64((tk_u64)(t35 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t35, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-							tk_u64 t37 = (tk_u64)(tk_shl_u64((tk_u64)(t36 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t36, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-							tk_u64 t38 = (tk_u64)(tk_shl_u64((tk_u64)(t37 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t37, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-							tk_u64 t39 = (tk_u64)(tk_shl_u64((tk_u64)(t38 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t38, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-							tk_u64 t40 = (tk_u64)(tk_shl_u64((tk_u64)(t39 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t39, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-							tk_u64 t41 = tk_shr_u64((tk_u64)(tk_shl_u64(t40, (tk_u64)0x20u) | tk_shr_u64(t40, (tk_u64)0x20u)), t11); tk_i64 t42 = (tk_i64)t41;
-							if ((t32 < t42)) {
-								if (TK_RARELY((t41 >= t2))) TK_FAIL(4); vf64 t43 = local_0[t42]; vf64 t44 = local_1[t42]; vf64 t45 = local_0[t32]; vf64 t46 = local_1[t32]; local_0[t32] = t43; local_1[t32] = t44;
-								local_0[t42] = t45; local_1[t42] = t46;
+							tk_i64 t35 = *(const tk_i64 *)tk_add_i64(t11, tk_mul_i64(t32, (tk_i64)8));
+							if ((t32 < t35)) {
+								if (TK_RARELY(((tk_u64)t32 >= t2))) TK_FAIL(3); if (TK_RARELY(((tk_u64)t35 >= t2))) TK_FAIL(4); vf64 t36 = local_0[t35]; vf64 t37 = local_1[t35]; vf64 t38 = local_0[t32];
+								vf64 t39 = local_1[t32]; local_0[t32] = t36; local_1[t32] = t37; local_0[t35] = t38; local_1[t35] = t39;
 							}
 							t34 = tk_add_i64(t32, (tk_i64)1);
 						}
 						if (!t33) break; t31 = t34;
 					}
-					tk_i64 t47 = (tk_i64)1;
+					tk_i64 t40 = (tk_i64)1;
 					for (;;) {
-						tk_i64 t48 = t47; tk_bool t49 = t48 < t1; tk_i64 t50 = (tk_i64)0;
-						if (t49) {
-							tk_i64 t51 = (tk_i64)0;
+						tk_i64 t41 = t40; tk_bool t42 = t41 < t1; tk_i64 t43 = (tk_i64)0;
+						if (t42) {
+							tk_i64 t44 = (tk_i64)0;
 							for (;;) {
-								tk_i64 t52 = t51; tk_bool t53 = t52 < t1; tk_i64 t54 = (tk_i64)0;
-								if (t53) {
-									tk_i64 t55 = (tk_i64)0;
+								tk_i64 t45 = t44; tk_bool t46 = t45 < t1; tk_i64 t47 = (tk_i64)0;
+								if (t46) {
+									tk_i64 t48 = (tk_i64)0;
 									for (;;) {
-										tk_i64 t56 = t55; tk_bool t57 = t56 < t48; tk_i64 t58 = (tk_i64)0;
-										if (t57) {
-											tk_i64 t59 = tk_add_i64(t52, t56); tk_bool t60 = (tk_u64)t59 >= t2; if (TK_RARELY(t60)) TK_FAIL(5); tk_i64 t61 = tk_add_i64(t48, t56); if (TK_RARELY(((tk_u64)t61 >= t12))) TK_FAIL(6);
-											tk_i64 t62 = tk_add_i64(tk_add_i64(t52, t48), t56); tk_bool t63 = (tk_u64)t62 >= t2; if (TK_RARELY(t63)) TK_FAIL(7); tk_i64 t64 = tk_add_i64(t13, tk_mul_i64(t61, (tk_i64)16));
-											tk_f64 t65 = *(const tk_f64 *)t64; tk_f64 t66 = *(const tk_f64 *)tk_add_i64(t64, (tk_i64)8); vf64 t67 = local_0[t62]; vf64 t68 = local_1[t62]; vf64 t69 = (t65 * t67) - (t66 * t68);
-											vf64 t70 = (t65 * t68) + (t66 * t67); vf64 t71 = local_0[t59]; vf64 t72 = local_1[t59]; if (TK_RARELY(t60)) TK_FAIL(8); if (TK_RARELY(t63)) TK_FAIL(9); local_0[t59] = (t71 + t69);
-											local_1[t59] = (t72 + t70); local_0[t62] = (t71 - t69); local_1[t62] = (t72 - t70); t58 = tk_add_i64(t56, (tk_i64)1);
+										tk_i64 t49 = t48; tk_bool t50 = t49 < t41; tk_i64 t51 = (tk_i64)0;
+										if (t50) {
+											tk_i64 t52 = tk_add_i64(t45, t49); tk_bool t53 = (tk_u64)t52 >= t2; if (TK_RARELY(t53)) TK_FAIL(5); tk_i64 t54 = tk_add_i64(t41, t49); if (TK_RARELY(((tk_u64)t54 >= t12))) TK_FAIL(6);
+											tk_i64 t55 = tk_add_i64(tk_add_i64(t45, t41), t49); tk_bool t56 = (tk_u64)t55 >= t2; if (TK_RARELY(t56)) TK_FAIL(7); tk_i64 t57 = tk_add_i64(t13, tk_mul_i64(t54, (tk_i64)16));
+											tk_f64 t58 = *(const tk_f64 *)t57; tk_f64 t59 = *(const tk_f64 *)tk_add_i64(t57, (tk_i64)8); vf64 t60 = local_0[t55]; vf64 t61 = local_1[t55]; vf64 t62 = (t58 * t60) - (t59 * t61);
+											vf64 t63 = (t58 * t61) + (t59 * t60); vf64 t64 = local_0[t52]; vf64 t65 = local_1[t52]; if (TK_RARELY(t53)) TK_FAIL(8); if (TK_RARELY(t56)) TK_FAIL(9); local_0[t52] = (t64 + t62);
+											local_1[t52] = (t65 + t63); local_0[t55] = (t64 - t62); local_1[t55] = (t65 - t63); t51 = tk_add_i64(t49, (tk_i64)1);
 										}
-										if (!t57) break; t55 = t58;
+										if (!t50) break; t48 = t51;
 									}
-									t54 = tk_add_i64(t52, tk_mul_i64(t48, (tk_i64)2));
+									t47 = tk_add_i64(t45, tk_mul_i64(t41, (tk_i64)2));
 								}
-								if (!t53) break; t51 = t54;
+								if (!t46) break; t44 = t47;
 							}
-							t50 = tk_mul_i64(t48, (tk_i64)2);
+							t43 = tk_mul_i64(t41, (tk_i64)2);
 						}
-						if (!t49) break; t47 = t50;
+						if (!t42) break; t40 = t43;
 					}
-					tk_i64 t73 = (tk_i64)0;
+					tk_i64 t66 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t74 = t73; tk_bool t75 = t74 < t1; tk_i64 t76 = (tk_i64)0;
-						if (t75) {
-							vf64 t77 = local_0[t74]; vf64 t78 = local_1[t74]; tk_i64 t79 = tk_mul_i64(t74, (tk_i64)16); tk_i64 t80 = tk_add_i64(tk_add_i64(t14, t79), tk_mul_i64(x, t15));
-							vf64 t81 = TK_LOAD_STRIDED(f64, f64, t80, t15, TK_ALL); vf64 t82 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t80, (tk_i64)8), t15, TK_ALL);
-							tk_i64 t83 = tk_add_i64(tk_add_i64(t7, t79), tk_mul_i64(x, t8)); TK_STORE_STRIDED(f64, f64, t83, t8, ((t77 * t81) - (t78 * t82)), TK_ALL);
-							TK_STORE_STRIDED(f64, f64, tk_add_i64(t83, (tk_i64)8), t8, ((t77 * t82) + (t78 * t81)), TK_ALL); t76 = tk_add_i64(t74, (tk_i64)1);
+						tk_i64 t67 = t66; tk_bool t68 = t67 < t1; tk_i64 t69 = (tk_i64)0;
+						if (t68) {
+							vf64 t70 = local_0[t67]; vf64 t71 = local_1[t67]; tk_i64 t72 = tk_mul_i64(t67, (tk_i64)16); tk_i64 t73 = tk_add_i64(tk_add_i64(t14, t72), tk_mul_i64(x, t15)); TK_TOUCH_NEXT(t73, t15, 16);
+							vf64 t74 = TK_LOAD_HALF(t73, t15, 0, 0, TK_ALL); vf64 t75 = TK_LOAD_HALF(t73, t15, 0, 1, TK_ALL); vf64 t76 = TK_PART(t74, t75, 0, 0); vf64 t77 = TK_PART(t74, t75, 0, 1);
+							TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t8, t72), tk_mul_i64(x, t9)), t9, 0, ((t70 * t76) - (t71 * t77)), ((t70 * t77) + (t71 * t76)), TK_ALL); t69 = tk_add_i64(t67, (tk_i64)1);
 						}
-						if (!t75) break; t73 = t76;
+						if (!t68) break; t66 = t69;
 					}
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t3)) TK_FAIL(0); if (TK_RARELY(t4)) TK_FAIL(1);
-				tk_i64 t84 = (tk_i64)0;
+				if (TK_RARELY(t18)) TK_FAIL(2); tk_i64 t78 = t7;
 				for (;;) {
-					tk_i64 t85 = t84; tk_bool t86 = t85 < t1; tk_i64 t87 = (tk_i64)0; if (t86) { local_0[t85] = TK_SPLAT(f64, 0x0p+00); local_1[t85] = TK_SPLAT(f64, 0x0p+00); t87 = tk_add_i64(t85, (tk_i64)1); }
-					if (!t86) break; t84 = t87;
+					tk_i64 t79 = t78; tk_bool t80 = t79 < t1; tk_i64 t81 = (tk_i64)0; if (t80) { local_0[t79] = TK_SPLAT(f64, 0x0p+00); local_1[t79] = TK_SPLAT(f64, 0x0p+00); t81 = tk_add_i64(t79, (tk_i64)1); }
+					if (!t80) break; t78 = t81;
 				}
-				if (TK_RARELY(t18)) TK_FAIL(2); tk_i64 t88 = (tk_i64)0;
+				tk_i64 t82 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t89 = t88; tk_bool t90 = t89 < t6; tk_i64 t91 = (tk_i64)0;
-					if (t90) {
-						tk_i64 t92 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t89, (tk_i64)16)), tk_mul_i64(x, t8)); vf64 t93 = TK_LOAD_STRIDED(f64, f64, t92, t8, m); local_0[t89] = t93;
-						vf64 t94 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t92, (tk_i64)8), t8, m); local_1[t89] = t94; t91 = tk_add_i64(t89, (tk_i64)1);
+					tk_i64 t83 = t82; tk_bool t84 = t83 < t6; tk_i64 t85 = (tk_i64)0;
+					if (t84) {
+						tk_i64 t86 = tk_add_i64(tk_add_i64(t8, tk_mul_i64(t83, (tk_i64)16)), tk_mul_i64(x, t9)); TK_TOUCH_NEXT(t86, t9, 16); vf64 t87 = TK_LOAD_HALF(t86, t9, 0, 0, m);
+						vf64 t88 = TK_LOAD_HALF(t86, t9, 0, 1, m); local_0[t83] = TK_PART(t87, t88, 0, 0); local_1[t83] = TK_PART(t87, t88, 0, 1); t85 = tk_add_i64(t83, (tk_i64)1);
 					}
-					if (!t90) break; t88 = t91;
+					if (!t84) break; t82 = t85;
 				}
-				tk_i64 t95 = (tk_i64)0;
+				tk_i64 t89 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t96 = t95; tk_bool t97 = t96 < t1; tk_i64 t98 = (tk_i64)0;
-					if (t97) {
-						tk_u64 t99 = (tk_u64)t96; tk_u64 t100 = (tk_u64)(tk_shl_u64((tk_u64)(t99 & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(t99, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-						tk_u64 t101 = (tk_u64)(tk_shl_u64((tk_u64)(t100 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(t100, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-						tk_u64 t102 = (tk_u64)(tk_shl_u64((tk_u64)(t101 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(t101, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-						tk_u64 t103 = (tk_u64)(tk_shl_u64((tk_u64)(t102 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(t102, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-						tk_u64 t104 = (tk_u64)(tk_shl_u64((tk_u64)(t103 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(t103, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu)); if (TK_RARELY(t10)) TK_FAIL(3);
-						tk_u64 t105 = tk_shr_u64((tk_u64)(tk_shl_u64(t104, (tk_u64)0x20u) | tk_shr_u64(t104, (tk_u64)0x20u)), t11); tk_i64 t106 = (tk_i64)t105;
-						if ((t96 < t106)) {
-							if (TK_RARELY((t105 >= t2))) TK_FAIL(4); vf64 t107 = local_0[t106]; vf64 t108 = local_1[t106]; vf64 t109 = local_0[t96]; vf64 t110 = local_1[t96]; local_0[t96] = t107; local_1[t96] = t108;
-							local_0[t106] = t109; local_1[t106] = t110;
+					tk_i64 t90 = t89; tk_bool t91 = t90 < t10; tk_i64 t92 = (tk_i64)0;
+					if (t91) {
+						tk_i64 t93 = *(const tk_i64 *)tk_add_i64(t11, tk_mul_i64(t90, (tk_i64)8));
+						if ((t90 < t93)) {
+							if (TK_RARELY(((tk_u64)t90 >= t2))) TK_FAIL(3); if (TK_RARELY(((tk_u64)t93 >= t2))) TK_FAIL(4); vf64 t94 = local_0[t93]; vf64 t95 = local_1[t93]; vf64 t96 = local_0[t90];
+							vf64 t97 = local_1[t90]; local_0[t90] = t94; local_1[t90] = t95; local_0[t93] = t96; local_1[t93] = t97;
 						}
-						t98 = tk_add_i64(t96, (tk_i64)1);
+						t92 = tk_add_i64(t90, (tk_i64)1);
 					}
-					if (!t97) break; t95 = t98;
+					if (!t91) break; t89 = t92;
 				}
-				tk_i64 t111 = (tk_i64)1;
+				tk_i64 t98 = (tk_i64)1;
 				for (;;) {
-					tk_i64 t112 = t111; tk_bool t113 = t112 < t1; tk_i64 t114 = (tk_i64)0;
-					if (t113) {
-						tk_i64 t115 = (tk_i64)0;
+					tk_i64 t99 = t98; tk_bool t100 = t99 < t1; tk_i64 t101 = (tk_i64)0;
+					if (t100) {
+						tk_i64 t102 = (tk_i64)0;
 						for (;;) {
-							tk_i64 t116 = t115; tk_bool t117 = t116 < t1; tk_i64 t118 = (tk_i64)0;
-							if (t117) {
-								tk_i64 t119 = (tk_i64)0;
+							tk_i64 t103 = t102; tk_bool t104 = t103 < t1; tk_i64 t105 = (tk_i64)0;
+							if (t104) {
+								tk_i64 t106 = (tk_i64)0;
 								for (;;) {
-									tk_i64 t120 = t119; tk_bool t121 = t120 < t112; tk_i64 t122 = (tk_i64)0;
-									if (t121) {
-										tk_i64 t123 = tk_add_i64(t116, t120); tk_bool t124 = (tk_u64)t123 >= t2; if (TK_RARELY(t124)) TK_FAIL(5); tk_i64 t125 = tk_add_i64(t112, t120);
-										if (TK_RARELY(((tk_u64)t125 >= t12))) TK_FAIL(6); tk_i64 t126 = tk_add_i64(tk_add_i64(t116, t112), t120); tk_bool t127 = (tk_u64)t126 >= t2; if (TK_RARELY(t127)) TK_FAIL(7);
-										tk_i64 t128 = tk_add_i64(t13, tk_mul_i64(t125, (tk_i64)16)); tk_f64 t129 = *(const tk_f64 *)t128; tk_f64 t130 = *(const tk_f64 *)tk_add_i64(t128, (tk_i64)8); vf64 t131 = local_0[t126];
-										vf64 t132 = local_1[t126]; vf64 t133 = (t129 * t131) - (t130 * t132); vf64 t134 = (t129 * t132) + (t130 * t131); vf64 t135 = local_0[t123]; vf64 t136 = local_1[t123];
-										if (TK_RARELY(t124)) TK_FAIL(8); if (TK_RARELY(t127)) TK_FAIL(9); local_0[t123] = (t135 + t133); local_1[t123] = (t136 + t134); local_0[t126] = (t135 - t133); local_1[t126] = (t136 - t134);
-										t122 = tk_add_i64(t120, (tk_i64)1);
+									tk_i64 t107 = t106; tk_bool t108 = t107 < t99; tk_i64 t109 = (tk_i64)0;
+									if (t108) {
+										tk_i64 t110 = tk_add_i64(t103, t107); tk_bool t111 = (tk_u64)t110 >= t2; if (TK_RARELY(t111)) TK_FAIL(5); tk_i64 t112 = tk_add_i64(t99, t107);
+										if (TK_RARELY(((tk_u64)t112 >= t12))) TK_FAIL(6); tk_i64 t113 = tk_add_i64(tk_add_i64(t103, t99), t107); tk_bool t114 = (tk_u64)t113 >= t2; if (TK_RARELY(t114)) TK_FAIL(7);
+										tk_i64 t115 = tk_add_i64(t13, tk_mul_i64(t112, (tk_i64)16)); tk_f64 t116 = *(const tk_f64 *)t115; tk_f64 t117 = *(const tk_f64 *)tk_add_i64(t115, (tk_i64)8); vf64 t118 = local_0[t113];
+										vf64 t119 = local_1[t113]; vf64 t120 = (t116 * t118) - (t117 * t119); vf64 t121 = (t116 * t119) + (t117 * t118); vf64 t122 = local_0[t110]; vf64 t123 = local_1[t110];
+										if (TK_RARELY(t111)) TK_FAIL(8); if (TK_RARELY(t114)) TK_FAIL(9); local_0[t110] = (t122 + t120); local_1[t110] = (t123 + t121); local_0[t113] = (t122 - t120); local_1[t113] = (t123 - t121);
+										t109 = tk_add_i64(t107, (tk_i64)1);
 									}
-									if (!t121) break; t119 = t122;
+									if (!t108) break; t106 = t109;
 								}
-								t118 = tk_add_i64(t116, tk_mul_i64(t112, (tk_i64)2));
+								t105 = tk_add_i64(t103, tk_mul_i64(t99, (tk_i64)2));
 							}
-							if (!t117) break; t115 = t118;
+							if (!t104) break; t102 = t105;
 						}
-						t114 = tk_mul_i64(t112, (tk_i64)2);
+						t101 = tk_mul_i64(t99, (tk_i64)2);
 					}
-					if (!t113) break; t111 = t114;
+					if (!t100) break; t98 = t101;
 				}
-				tk_i64 t137 = (tk_i64)0;
+				tk_i64 t124 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t138 = t137; tk_bool t139 = t138 < t1; tk_i64 t140 = (tk_i64)0;
-					if (t139) {
-						vf64 t141 = local_0[t138]; vf64 t142 = local_1[t138]; tk_i64 t143 = tk_mul_i64(t138, (tk_i64)16); tk_i64 t144 = tk_add_i64(tk_add_i64(t14, t143), tk_mul_i64(x, t15));
-						vf64 t145 = TK_LOAD_STRIDED(f64, f64, t144, t15, m); vf64 t146 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t144, (tk_i64)8), t15, m);
-						tk_i64 t147 = tk_add_i64(tk_add_i64(t7, t143), tk_mul_i64(x, t8)); TK_STORE_STRIDED(f64, f64, t147, t8, ((t141 * t145) - (t142 * t146)), m);
-						TK_STORE_STRIDED(f64, f64, tk_add_i64(t147, (tk_i64)8), t8, ((t141 * t146) + (t142 * t145)), m); t140 = tk_add_i64(t138, (tk_i64)1);
+					tk_i64 t125 = t124; tk_bool t126 = t125 < t1; tk_i64 t127 = (tk_i64)0;
+					if (t126) {
+						vf64 t128 = local_0[t125]; vf64 t129 = local_1[t125]; tk_i64 t130 = tk_mul_i64(t125, (tk_i64)16); tk_i64 t131 = tk_add_i64(tk_add_i64(t14, t130), tk_mul_i64(x, t15));
+						TK_TOUCH_NEXT(t131, t15, 16); vf64 t132 = TK_LOAD_HALF(t131, t15, 0, 0, m); vf64 t133 = TK_LOAD_HALF(t131, t15, 0, 1, m); vf64 t134 = TK_PART(t132, t133, 0, 0);
+						vf64 t135 = TK_PART(t132, t133, 0, 1); TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(t8, t130), tk_mul_i64(x, t9)), t9, 0, ((t128 * t134) - (t129 * t135)), ((t128 * t135) + (t129 * t134)), m);
+						t127 = tk_add_i64(t125, (tk_i64)1);
 					}
-					if (!t139) break; t137 = t140;
+					if (!t126) break; t124 = t127;
 				}
 			}
 		}
@@ -200,74 +189,69 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_3(axis) views[3].len[axis]
 #define TK_AT_4(i0) TK_ELEM(4, 16, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 8, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
 typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_0); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_1); typedef union { tk_u64 whole[2]; } TK_NAME(elem_2);
-typedef union { tk_u64 whole[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_4);
+typedef union { tk_u64 whole[2]; } TK_NAME(elem_3); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_4); typedef tk_i64 TK_NAME(elem_5);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 *const local_0 = (tk_f64 *)views[5].data; tk_f64 *const local_1 = (tk_f64 *)views[6].data;
+	tk_f64 *const local_0 = (tk_f64 *)views[6].data; tk_f64 *const local_1 = (tk_f64 *)views[7].data;
 	if (!(tk_bool)((TK_LEN_0(0) >= (tk_i64)0) & ((tk_u64)TK_LEN_0(0) <= (tk_u64)TK_LEN_0(0)))) { TK_FAULT(0); return; } if (!(TK_LEN_0(0) <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v0_i = (tk_i64)0; for (;;) { if (!(v0_i < TK_LEN_0(0))) { goto end_0; } local_0[v0_i] = 0x0p+00; local_1[v0_i] = 0x0p+00; v0_i = tk_add_i64(v0_i, (tk_i64)1); } end_0:;
-	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; } tk_i64 v1 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1)); tk_i64 v2_i = (tk_i64)0;
-	for (;;) { if (!(v2_i < v1)) { goto end_1; } local_0[v2_i] = TK_AT_0(i0, v2_i).as_f64[0]; local_1[v2_i] = TK_AT_0(i0, v2_i).as_f64[1]; v2_i = tk_add_i64(v2_i, (tk_i64)1); } end_1:;
-	tk_u64 v3_x = (tk_u64)TK_LEN_0(0); tk_i64 v4 = (tk_i64)tk_leadingzeros_u64(v3_x); tk_i64 v5_i = (tk_i64)0;
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; } tk_i64 v0 = tk_min_i64(TK_LEN_0(0), TK_LEN_0(1)); tk_i64 v1_i = tk_max_i64(v0, (tk_i64)0);
+	for (;;) { if (!(v1_i < TK_LEN_0(0))) { goto end_0; } local_0[v1_i] = 0x0p+00; local_1[v1_i] = 0x0p+00; v1_i = tk_add_i64(v1_i, (tk_i64)1); } end_0:; tk_i64 v2_i = (tk_i64)0;
+	for (;;) { if (!(v2_i < v0)) { goto end_1; } local_0[v2_i] = TK_AT_0(i0, v2_i).as_f64[0]; local_1[v2_i] = TK_AT_0(i0, v2_i).as_f64[1]; v2_i = tk_add_i64(v2_i, (tk_i64)1); } end_1:;
+	tk_i64 v3_i = (tk_i64)0;
 	for (;;) {
-		if (!(v5_i < TK_LEN_0(0))) { goto end_2; } tk_u64 v6_x = (tk_u64)v5_i;
-		tk_u64 v7 = (tk_u64)(tk_shl_u64((tk_u64)(v6_x & (tk_u64)0x5555555555555555u), (tk_u64)0x1u) | (tk_u64)(tk_shr_u64(v6_x, (tk_u64)0x1u) & (tk_u64)0x5555555555555555u));
-		tk_u64 v8 = (tk_u64)(tk_shl_u64((tk_u64)(v7 & (tk_u64)0x3333333333333333u), (tk_u64)0x2u) | (tk_u64)(tk_shr_u64(v7, (tk_u64)0x2u) & (tk_u64)0x3333333333333333u));
-		tk_u64 v9 = (tk_u64)(tk_shl_u64((tk_u64)(v8 & (tk_u64)0xf0f0f0f0f0f0f0fu), (tk_u64)0x4u) | (tk_u64)(tk_shr_u64(v8, (tk_u64)0x4u) & (tk_u64)0xf0f0f0f0f0f0f0fu));
-		tk_u64 v10 = (tk_u64)(tk_shl_u64((tk_u64)(v9 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v9, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v11 = (tk_u64)(tk_shl_u64((tk_u64)(v10 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v10, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v12 = (tk_u64)(tk_shl_u64(v11, (tk_u64)0x20u) | tk_shr_u64(v11, (tk_u64)0x20u)); if (!(tk_add_i64(v4, (tk_i64)1) >= (tk_i64)0)) { TK_FAULT(3); return; }
-		tk_i64 v13_j = (tk_i64)tk_shr_u64(v12, (tk_u64)tk_add_i64(v4, (tk_i64)1));
-		if (v5_i < v13_j) {
-			if ((tk_u64)v13_j >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_f64 v14 = local_0[v13_j]; tk_f64 v15 = local_1[v13_j]; tk_f64 v16 = local_0[v5_i]; tk_f64 v17 = local_1[v5_i];
-			local_0[v5_i] = v14; local_1[v5_i] = v15; local_0[v13_j] = v16; local_1[v13_j] = v17;
+		if (!(v3_i < TK_LEN_5(0))) { goto end_2; } tk_i64 v4 = TK_AT_5(v3_i);
+		if (v3_i < v4) {
+			if ((tk_u64)v3_i >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; } if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; } tk_f64 v5 = local_0[v4]; tk_f64 v6 = local_1[v4];
+			tk_f64 v7 = local_0[v3_i]; tk_f64 v8 = local_1[v3_i]; local_0[v3_i] = v5; local_1[v3_i] = v6; local_0[v4] = v7; local_1[v4] = v8;
 		}
-		v5_i = tk_add_i64(v5_i, (tk_i64)1);
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
 	} end_2:;
-	tk_i64 v18_half = (tk_i64)1;
+	tk_i64 v9_half = (tk_i64)1;
 	for (;;) {
-		if (!(v18_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v19_start = (tk_i64)0;
+		if (!(v9_half < TK_LEN_0(0))) { goto end_3; } tk_i64 v10_start = (tk_i64)0;
 		for (;;) {
-			if (!(v19_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v20 = v18_half; tk_i64 v21_i = (tk_i64)0;
-			if (!TK_RARELY(!(v21_i >= 0 && (tk_u64)tk_add_i64(v19_start, v21_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v19_start, tk_add_i64(v20, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v18_half, v21_i) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(v18_half, tk_add_i64(v20, (tk_i64)-1)) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v19_start, v18_half), tk_add_i64(v20, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
-				TK_UNROLL_SOME for (; v21_i < v20; v21_i++) {
-					tk_i64 v22 = tk_add_i64(v19_start, v21_i); tk_i64 v23 = tk_add_i64(v18_half, v21_i); tk_i64 v24 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i); tk_f64 v25 = TK_AT_4(v23).as_f64[0];
-					tk_f64 v26 = TK_AT_4(v23).as_f64[1]; tk_f64 v27 = local_0[v24]; tk_f64 v28 = local_1[v24]; tk_f64 v29 = (tk_mul_f64(v25, v27) - tk_mul_f64(v26, v28));
-					tk_f64 v30 = (tk_mul_f64(v25, v28) + tk_mul_f64(v26, v27)); tk_f64 v31 = local_0[v22]; tk_f64 v32 = local_1[v22]; tk_i64 v33 = tk_add_i64(v19_start, v21_i);
-					tk_i64 v34 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i); tk_f64 v35 = (v31 + v29); tk_f64 v36 = (v32 + v30); tk_f64 v37 = (v31 - v29); tk_f64 v38 = (v32 - v30); local_0[v33] = v35;
-					local_1[v33] = v36; local_0[v34] = v37; local_1[v34] = v38;
+			if (!(v10_start < TK_LEN_0(0))) { goto end_4; } tk_i64 v11 = v9_half; tk_i64 v12_i = (tk_i64)0;
+			if (!TK_RARELY(!(v12_i >= 0 && (tk_u64)tk_add_i64(v10_start, v12_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v10_start, tk_add_i64(v11, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(v9_half, v12_i) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(v9_half, tk_add_i64(v11, (tk_i64)-1)) < (tk_u64)TK_LEN_4(0) && (tk_u64)tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(tk_add_i64(v10_start, v9_half), tk_add_i64(v11, (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
+				TK_UNROLL_SOME for (; v12_i < v11; v12_i++) {
+					tk_i64 v13 = tk_add_i64(v10_start, v12_i); tk_i64 v14 = tk_add_i64(v9_half, v12_i); tk_i64 v15 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i); tk_f64 v16 = TK_AT_4(v14).as_f64[0];
+					tk_f64 v17 = TK_AT_4(v14).as_f64[1]; tk_f64 v18 = local_0[v15]; tk_f64 v19 = local_1[v15]; tk_f64 v20 = (tk_mul_f64(v16, v18) - tk_mul_f64(v17, v19));
+					tk_f64 v21 = (tk_mul_f64(v16, v19) + tk_mul_f64(v17, v18)); tk_f64 v22 = local_0[v13]; tk_f64 v23 = local_1[v13]; tk_i64 v24 = tk_add_i64(v10_start, v12_i);
+					tk_i64 v25 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i); tk_f64 v26 = (v22 + v20); tk_f64 v27 = (v23 + v21); tk_f64 v28 = (v22 - v20); tk_f64 v29 = (v23 - v21); local_0[v24] = v26;
+					local_1[v24] = v27; local_0[v25] = v28; local_1[v25] = v29;
 				}
 				goto end_5;
 			}
 			for (;;) {
-				if (!(v21_i < v20)) { goto end_5; } tk_i64 v22 = tk_add_i64(v19_start, v21_i); if ((tk_u64)v22 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; } tk_i64 v23 = tk_add_i64(v18_half, v21_i);
-				if ((tk_u64)v23 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; } tk_i64 v24 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i); if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
-				tk_f64 v25 = TK_AT_4(v23).as_f64[0]; tk_f64 v26 = TK_AT_4(v23).as_f64[1]; tk_f64 v27 = local_0[v24]; tk_f64 v28 = local_1[v24]; tk_f64 v29 = (tk_mul_f64(v25, v27) - tk_mul_f64(v26, v28));
-				tk_f64 v30 = (tk_mul_f64(v25, v28) + tk_mul_f64(v26, v27)); tk_f64 v31 = local_0[v22]; tk_f64 v32 = local_1[v22]; tk_i64 v33 = tk_add_i64(v19_start, v21_i);
-				if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; } tk_i64 v34 = tk_add_i64(tk_add_i64(v19_start, v18_half), v21_i); if ((tk_u64)v34 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
-				tk_f64 v35 = (v31 + v29); tk_f64 v36 = (v32 + v30); tk_f64 v37 = (v31 - v29); tk_f64 v38 = (v32 - v30); local_0[v33] = v35; local_1[v33] = v36; local_0[v34] = v37; local_1[v34] = v38;
-				v21_i = tk_add_i64(v21_i, (tk_i64)1);
+				if (!(v12_i < v11)) { goto end_5; } tk_i64 v13 = tk_add_i64(v10_start, v12_i); if ((tk_u64)v13 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; } tk_i64 v14 = tk_add_i64(v9_half, v12_i);
+				if ((tk_u64)v14 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; } tk_i64 v15 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i); if ((tk_u64)v15 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_f64 v16 = TK_AT_4(v14).as_f64[0]; tk_f64 v17 = TK_AT_4(v14).as_f64[1]; tk_f64 v18 = local_0[v15]; tk_f64 v19 = local_1[v15]; tk_f64 v20 = (tk_mul_f64(v16, v18) - tk_mul_f64(v17, v19));
+				tk_f64 v21 = (tk_mul_f64(v16, v19) + tk_mul_f64(v17, v18)); tk_f64 v22 = local_0[v13]; tk_f64 v23 = local_1[v13]; tk_i64 v24 = tk_add_i64(v10_start, v12_i);
+				if ((tk_u64)v24 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; } tk_i64 v25 = tk_add_i64(tk_add_i64(v10_start, v9_half), v12_i); if ((tk_u64)v25 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
+				tk_f64 v26 = (v22 + v20); tk_f64 v27 = (v23 + v21); tk_f64 v28 = (v22 - v20); tk_f64 v29 = (v23 - v21); local_0[v24] = v26; local_1[v24] = v27; local_0[v25] = v28; local_1[v25] = v29;
+				v12_i = tk_add_i64(v12_i, (tk_i64)1);
 			} end_5:;
-			v19_start = tk_add_i64(v19_start, tk_mul_i64(v18_half, (tk_i64)2));
+			v10_start = tk_add_i64(v10_start, tk_mul_i64(v9_half, (tk_i64)2));
 		} end_4:;
-		v18_half = tk_mul_i64(v18_half, (tk_i64)2);
+		v9_half = tk_mul_i64(v9_half, (tk_i64)2);
 	} end_3:;
-	tk_i64 v39_i = (tk_i64)0;
+	tk_i64 v30_i = (tk_i64)0;
 	for (;;) {
-		if (!(v39_i < TK_LEN_0(0))) { goto end_6; } tk_f64 v40 = local_0[v39_i]; tk_f64 v41 = local_1[v39_i]; tk_f64 v42 = TK_AT_1(i0, v39_i).as_f64[0]; tk_f64 v43 = TK_AT_1(i0, v39_i).as_f64[1];
-		tk_f64 v44 = (tk_mul_f64(v40, v42) - tk_mul_f64(v41, v43)); tk_f64 v45 = (tk_mul_f64(v40, v43) + tk_mul_f64(v41, v42)); TK_AT_0(i0, v39_i).as_f64[0] = v44; TK_AT_0(i0, v39_i).as_f64[1] = v45;
-		v39_i = tk_add_i64(v39_i, (tk_i64)1);
+		if (!(v30_i < TK_LEN_0(0))) { goto end_6; } tk_f64 v31 = local_0[v30_i]; tk_f64 v32 = local_1[v30_i]; tk_f64 v33 = TK_AT_1(i0, v30_i).as_f64[0]; tk_f64 v34 = TK_AT_1(i0, v30_i).as_f64[1];
+		tk_f64 v35 = (tk_mul_f64(v31, v33) - tk_mul_f64(v32, v34)); tk_f64 v36 = (tk_mul_f64(v31, v34) + tk_mul_f64(v32, v33)); TK_AT_0(i0, v30_i).as_f64[0] = v35; TK_AT_0(i0, v30_i).as_f64[1] = v36;
+		v30_i = tk_add_i64(v30_i, (tk_i64)1);
 	} end_6:;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; tk_view views[7]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16);
+	TK_ENTER; tk_view views[8]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 16); TK_COPY_VIEW(5, 8);
 	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
 	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(frame->views[0].len[0], (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
-	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(13); views[5].data = room_0;
-	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(13); views[6].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(14); views[6].data = room_0;
+	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(14); views[7].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_4f35af864e487faf)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_fb3a9bb5303ddbd1)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

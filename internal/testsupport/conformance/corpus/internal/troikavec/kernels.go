@@ -24,6 +24,7 @@ import (
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
 	part1000.Kernels[0],
+	part011.Kernels[0],
 	part001.Kernels[0],
 	part1001.Kernels[0],
 	part00011.Kernels[0],
@@ -38,5 +39,5 @@ var Kernels = []*abi.Kernel{
 	part111.Kernels[0],
 	part0101.Kernels[0],
 	part1100000.Kernels[0],
-	part011.Kernels[0],
+	part011.Kernels[1],
 }

@@ -189,9 +189,15 @@ b->below += terms & below, b->above += terms & above, b->largest = tk_max_i64(b-
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
 #define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #endif
+#define TK_TOUCH_NEXT(p, stride, size) { const tk_u64 p_ = p, s_ = stride, lines_ = (TK_N * size + 63) / 64; TK_UNROLL for (int j_ = 0; j_ < lines_; j_++) __builtin_prefetch((const void *)(p_ + TK_N * s_ + (s_ == size ? 64 * j_ : (p_ / size * lines_ + j_) % TK_N * s_)), 0, 2); }
 #define TK_FAR 0x7fffffff
 #define TK_REVERSE(T, a) ({ v##T forward_ = a; TK_MAP(T, forward_[TK_N - 1 - l]); })
 #define TK_LOAD_BACKWARD(T, M, p, m) ({ tk_u64 top_ = p; vmask some_ = m; TK_IS_ALL(some_) ? TK_REVERSE(T, TK_LOAD(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_ALL)) : TK_READ_LANES(T, M, top_ - l * sizeof(tk_##M), some_); })
+#define TK_WHOLE_HALVES(adjacent) (adjacent && TK_N == 8)
+#define TK_NUMBER(p) (*(struct { tk_f64 e[2]; } *)(p))
+#define TK_LOAD_HALF(p, stride, adjacent, h, m) ({ tk_u64 p_ = p, s_ = stride; vmask m_ = m; vf64 half_; if (TK_RARELY(!TK_IS_ALL(m_))) { tk_u32 on_ = TK_BITS(m_); half_ = TK_MAP(f64, ({ const int lane_ = TK_WHOLE_HALVES(adjacent) ? 4 * h + l / 2 : l / 2 * 2 + h; *(const tk_f64 *)(on_ >> lane_ & 1 ? p_ + lane_ * s_ + l % 2 * 8 : (tk_u64)&tk_nothing); })); } else if (TK_WHOLE_HALVES(adjacent)) half_ = TK_UNALIGNED(f64, p_ + h * TK_BYTES); else TK_GET_NUMBERS(half_, p_ + h * s_, 2 * s_); half_; })
+#define TK_PART(a, b, adjacent, part) ({ vu64 a_ = (vu64)(a), b_ = (vu64)(b); (vf64)(TK_WHOLE_HALVES(adjacent) ? TK_MIX(a_, b_, 2 * l / TK_N, 2 * l % TK_N + part) : TK_MIX(a_, b_, l % 2, l / 2 * 2 + part)); })
+#define TK_STORE_COMPLEX(p, stride, adjacent, re, im, m) { tk_u64 to_ = p, apart_ = stride; vmask on_ = m; vf64 re_ = re, im_ = im; if (TK_RARELY(!TK_IS_ALL(on_))) { TK_EACH(on_) ((tk_f64 *)(to_ + lane * apart_))[0] = re_[lane], ((tk_f64 *)(to_ + lane * apart_))[1] = im_[lane]; } else if (TK_WHOLE_HALVES(adjacent)) { TK_UNALIGNED(u64, to_) = TK_MIX((vu64)re_, (vu64)im_, l % 2, l / 2); TK_UNALIGNED(u64, to_ + TK_BYTES) = TK_MIX((vu64)re_, (vu64)im_, l % 2, (TK_N + l) / 2); } else { const vf64 even_ = TK_PART(re_, im_, 0, 0), odd_ = TK_PART(re_, im_, 0, 1); TK_PUT_NUMBERS(even_, to_, 2 * apart_); TK_PUT_NUMBERS(odd_, to_ + apart_, 2 * apart_); } }
 #endif
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
@@ -555,4 +561,14 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #define TK_FENCE() (void)0
 #endif
+#endif
+#if TK_BYTES == 64
+#define TK_GET_NUMBERS(v, p, step) __asm__("vbroadcastf64x2 %1, %0\n vinsertf64x2 $1, %2, %0, %0\n vinsertf64x2 $2, %3, %0, %0\n vinsertf64x2 $3, %4, %0, %0" : "=v"(v) : "m"(TK_NUMBER(p)), "m"(TK_NUMBER(p + step)), "m"(TK_NUMBER(p + 2 * step)), "m"(TK_NUMBER(p + 3 * step)))
+#define TK_PUT_NUMBERS(v, p, step) __asm__("vmovupd %x4, %0\n vextractf64x2 $1, %4, %1\n vextractf64x2 $2, %4, %2\n vextractf64x2 $3, %4, %3" : "=m"(TK_NUMBER(p)), "=m"(TK_NUMBER(p + step)), "=m"(TK_NUMBER(p + 2 * step)), "=m"(TK_NUMBER(p + 3 * step)) : "v"(v))
+#elif TK_BYTES == 32
+#define TK_GET_NUMBERS(v, p, step) __asm__("vmovupd %1, %x0\n vinsertf128 $1, %2, %0, %0" : "=x"(v) : "m"(TK_NUMBER(p)), "m"(TK_NUMBER(p + step)))
+#define TK_PUT_NUMBERS(v, p, step) __asm__("vmovupd %x2, %0\n vextractf128 $1, %2, %1" : "=m"(TK_NUMBER(p)), "=m"(TK_NUMBER(p + step)) : "x"(v))
+#else
+#define TK_GET_NUMBERS(v, p, step) v = TK_UNALIGNED(f64, p)
+#define TK_PUT_NUMBERS(v, p, step) TK_UNALIGNED(f64, p) = v
 #endif

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_2ea8ba256f33f835_32[4] = {0}, *const troika_2ea8ba256f33f835_64[4] = {0};
+void *const troika_b1ef302b16fedfa8_32[4] = {0}, *const troika_b1ef302b16fedfa8_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -179,7 +179,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						tk_i64 t206 = t205; tk_bool t207 = t206 < t65; tk_i64 t208 = (tk_i64)0;
 						if (t207) {
 							vi32 t209 = local_0[tk_add_i64(t206, t64)]; if (TK_RARELY(t29)) TK_FAIL(22); if (TK_RARELY(t32)) TK_FAIL(23); tk_i64 t210 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)4));
-							vi32 t211 = TK_LOAD(i32, i32, t210, m); TK_STORE(i32, i32, t210, ((t211 * TK_SPLAT(i32, 31)) + t209), m); t208 = tk_add_i64(t206, (tk_i64)1);
+							vi32 t211 = TK_LOAD(i32, i32, t210, m); TK_TOUCH_NEXT(t210, (tk_i64)4, 4); TK_STORE(i32, i32, t210, ((t211 * TK_SPLAT(i32, 31)) + t209), m); t208 = tk_add_i64(t206, (tk_i64)1);
 						}
 						if (!t207) break; t205 = t208;
 					}
@@ -398,5 +398,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u32)total0; *out++ = (tk_u8)total1;
 }
-void *const TK_ISA(troika_2ea8ba256f33f835)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
+void *const TK_ISA(troika_b1ef302b16fedfa8)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
 #endif

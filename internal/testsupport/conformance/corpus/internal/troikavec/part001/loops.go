@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2ea8ba256f33f835_16[4], *const troika_2ea8ba256f33f835_32[4], *const troika_2ea8ba256f33f835_64[4];
+extern void *const troika_b1ef302b16fedfa8_16[4], *const troika_b1ef302b16fedfa8_32[4], *const troika_b1ef302b16fedfa8_64[4];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_2ea8ba256f33f835_16[:], AVX2: C.troika_2ea8ba256f33f835_32[:], AVX512: C.troika_2ea8ba256f33f835_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b1ef302b16fedfa8_16[:], AVX2: C.troika_b1ef302b16fedfa8_32[:], AVX512: C.troika_b1ef302b16fedfa8_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "scalar")
 }

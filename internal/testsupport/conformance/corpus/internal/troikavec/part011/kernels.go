@@ -19,9 +19,119 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{&kernel0}
+var Kernels = []*abi.Kernel{&kernel0, &kernel1}
 
 var kernel0 = abi.Kernel{
+	Name: "complexRows", Hash: "78539d4b3a8a566410960c5cb2bc2005", Rank: 1, ScalarBytes: 8, Needs: 1, Cost: 772, Work: abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "a", Rank: 2, ElemSize: 16, Elem: reflect.Complex128}, {Name: "wide", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 1}}}}},
+		{Array: 2, Site: 0, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 1, Site: 4, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 1}}}}},
+		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 1}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 5, Unchecked: true, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 4}}},
+		{Array: 0, Site: 6, Unchecked: true, Size: 8, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
+		{Array: 0, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const}}},
+	},
+	Sites: []abi.Site{
+		{What: "index out of range in wide[2*x]"}, {What: "index out of range in out[x][j+1]", Place: 1}, {What: "index out of range in a[x-1]", Place: 1}, {What: "index out of range in a[x][j]"},
+		{What: "index out of range in a[x-1][j]", Place: 1}, {What: "index out of range in a[x][4]", Place: 2}, {What: "index out of range in out[x][1]", Place: 2},
+		{What: "index out of range in out[x][0]", Place: 2},
+	},
+	Flops:         []abi.Flops{{Count: 2, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}}},
+	NotVectorised: "a is read lane by lane, as neighbouring points are far apart in it", Origin: &origin0, Go: run0,
+	Source: `typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)2))) {
+			goto end_0;
+		}
+		tk_f64 v1_z = TK_AT_1(i0, v0_i).as_f64[0];
+		tk_f64 v2_z = TK_AT_1(i0, v0_i).as_f64[1];
+		tk_i64 v3 = tk_mul_i64(i0, (tk_i64)2);
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		tk_f64 v4 = TK_AT_2(v3).as_f64[1];
+		if (v1_z < v4) {
+			if ((tk_u64)tk_add_i64(v0_i, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+			tk_f64 v5 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[0];
+			tk_f64 v6 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[1];
+			tk_f64 v7 = (v1_z - v5);
+			tk_f64 v8 = (v2_z - v6);
+			TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[0] = v7;
+			TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[1] = v8;
+		}
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+	tk_f64 v9 = TK_AT_1(i0, (tk_i64)4).as_f64[1];
+	tk_f64 v10 = TK_AT_0(i0, (tk_i64)1).as_f64[0];
+	TK_AT_0(i0, (tk_i64)0).as_f64[0] = v9;
+	TK_AT_0(i0, (tk_i64)0).as_f64[1] = v10;
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	p0, views := *(*int)(unsafe.Add(f.Scalars, 0)), unsafe.Slice(f.Views, 3)
+	offset1, stride1x0, data1, len2x0, offset2, data2, len0x1 := views[1].Offset, views[1].Stride[0], views[1].Data, views[2].Len[0], views[2].Offset, views[2].Data, views[0].Len[1]
+	len1x0, offset0, stride0x0, data0 := views[1].Len[0], views[0].Offset, views[0].Stride[0], views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		row0, row1, row2 := offset1+4, offset0+1, offset0+0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			i_0 := 0
+			for i_0 < (p0 + 2) {
+				z_1, z_2, v_3 := *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0*stride1x0+i_0)*16+8)), i0*2
+				if uint64(v_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				v_4 := *(*float64)(unsafe.Add(data2, (offset2+v_3)*16+8))
+				if z_1 < v_4 {
+					if uint64(i_0+1) >= uint64(len0x1) {
+						s.Fault = 2
+						return
+					}
+					if uint64(i0-1) >= uint64(len1x0) {
+						s.Fault = 3
+						return
+					}
+					v_5, v_6 := *(*float64)(unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i_0)*16+8))
+					v_7, v_8 := float64(z_1-v_5), float64(z_2-v_6)
+					*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+(i_0+1))*16)) = v_7
+					*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+(i_0+1))*16+8)) = v_8
+				}
+				i_0 = i_0 + 1
+			}
+			v_9, v_10 := *(*float64)(unsafe.Add(data1, (row0+i0*stride1x0)*16+8)), *(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*16))
+			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*16)) = v_9
+			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*16+8)) = v_10
+		}
+	}
+}
+
+var kernel1 = abi.Kernel{
 	Name: "random747", Hash: "5dd933afc4117c150be22db7d4d343d2", Rank: 1, ScalarBytes: 32, Needs: 8, Cost: 23, Work: abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "aIn4", Rank: 1, ElemSize: 2, Elem: reflect.Int16}, {Name: "aIn5", Rank: 1, ElemSize: 2, Elem: reflect.Int16}, {Name: "flatOut6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
@@ -38,7 +148,7 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in sweep9[x]"}, {What: "index out of range in sweep9[(x-1)]"}, {What: "index out of range in sweep9[(x+1)]"}, {What: "index out of range in bins8[3]", Place: 1},
 	},
-	InPlace: &abi.InPlace{Go: run0InPlace}, NotVectorised: "bins8 is added to lane by lane", Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	InPlace: &abi.InPlace{Go: run1InPlace}, NotVectorised: "bins8 is added to lane by lane", Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -60,7 +170,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run1(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 6)
 	offset5, data5, p24, data4, offset4 := views[5].Offset, views[5].Data, *(*int16)(unsafe.Add(f.Scalars, 24)), views[4].Data, views[4].Offset
 	lists4, total0 := abi.Lists(data4), int16(-32768)
@@ -87,7 +197,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
 }
 
-func run0InPlace(f *abi.Frame, s *abi.Span) {
+func run1InPlace(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 6)
 	offset5, data5, p24, offset4, data4, total0 := views[5].Offset, views[5].Data, *(*int16)(unsafe.Add(f.Scalars, 24)), views[4].Offset, views[4].Data, int16(-32768)
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -115,12 +225,53 @@ func run0InPlace(f *abi.Frame, s *abi.Span) {
 }
 
 var origin0 = abi.Origin{
-	Packages:    []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"}},
-	Uses:        []abi.Decl{{Name: "random747", Digest: "2a6b15dd2acca7f8", Imports: []string{"bits math/bits"}}, {Name: "int"}, {Name: "int16"}, {Name: "bool"}, {Name: "uint32"}, {Name: "uint16"}},
-	ScalarBytes: 32, Forms: []abi.Form{{}}, Point: point0,
+	Packages: []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"}},
+	Uses:     []abi.Decl{{Name: "complexRows", Digest: "783ac89ca71884e7"}, {Name: "int"}, {Name: "complex128"}, {Name: "real"}, {Name: "imag"}, {Name: "complex"}}, ScalarBytes: 8, Forms: []abi.Form{{}},
+	Point: point0,
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0, i0, views := *(*int)(unsafe.Add(f.Scalars, 0)), s.Lo[0], unsafe.Slice(f.Views, 3)
+	len1x0, len1x1, len2x0, len0x0, len0x1, i_0 := views[1].Len[0], views[1].Len[1], views[2].Len[0], views[0].Len[0], views[0].Len[1], 0
+	for i_0 < (p0 + 2) {
+		probe.Trip()
+		probe.Bounds(i0, len1x0)
+		probe.Bounds(i_0, len1x1)
+		z_1 := *(*float64)(probe.At(1, i0, i_0, 0, 0, 0))
+		z_2 := *(*float64)(unsafe.Add(probe.At(1, i0, i_0, 0, 0, 0), 8))
+		v_3 := i0 * 2
+		probe.Bounds(v_3, len2x0)
+		v_4 := *(*float64)(unsafe.Add(probe.At(2, v_3, 0, 0, 0, 0), 8))
+		if z_1 < v_4 {
+			probe.Bounds(i0, len0x0)
+			probe.Bounds(i_0+1, len0x1)
+			probe.Bounds(i0-1, len1x0)
+			v_5 := *(*float64)(probe.At(1, i0-1, i_0, 0, 0, 0))
+			v_6 := *(*float64)(unsafe.Add(probe.At(1, i0-1, i_0, 0, 0, 0), 8))
+			v_7, v_8 := float64(z_1-v_5), float64(z_2-v_6)
+			*(*float64)(probe.At(0, i0, i_0+1, 0, 0, 0)) = v_7
+			*(*float64)(unsafe.Add(probe.At(0, i0, i_0+1, 0, 0, 0), 8)) = v_8
+		}
+		i_0 = i_0 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(0, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(4, len1x1)
+	v_9 := *(*float64)(unsafe.Add(probe.At(1, i0, 4, 0, 0, 0), 8))
+	probe.Bounds(1, len0x1)
+	v_10 := *(*float64)(probe.At(0, i0, 1, 0, 0, 0))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_9
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_10
+}
+
+var origin1 = abi.Origin{
+	Packages:    []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"}},
+	Uses:        []abi.Decl{{Name: "random747", Digest: "2a6b15dd2acca7f8", Imports: []string{"bits math/bits"}}, {Name: "int"}, {Name: "int16"}, {Name: "bool"}, {Name: "uint32"}, {Name: "uint16"}},
+	ScalarBytes: 32, Forms: []abi.Form{{}}, Point: point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0, views := s.Lo[0], unsafe.Slice(f.Views, 6)
 	len5x0, p24, len4x0 := views[5].Len[0], *(*int16)(unsafe.Add(f.Scalars, 24)), views[4].Len[0]
 	probe.Bounds(i0, len5x0)

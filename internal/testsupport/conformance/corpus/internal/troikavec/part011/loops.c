@@ -16,12 +16,113 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_77a616e2affd65d3_32[3] = {0}, *const troika_77a616e2affd65d3_64[3] = {0};
+void *const troika_4a5e393d9f315718_32[5] = {0}, *const troika_4a5e393d9f315718_64[5] = {0};
 #endif
 #else
 #include "../troika.h"
-/* random747 */
+/* complexRows */
 #define TK_NAME(x) TK_ISA(k0_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_VECTORS; tk_i64 t1 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)2); tk_i64 t2 = TK_ORIGIN(1, 16); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16);
+	tk_u64 t4 = (tk_u64)frame->views[2].len[0]; tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u); tk_i64 t6 = TK_ORIGIN(2, 16); tk_u64 t7 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t8 = (tk_u64)frame->views[1].len[0]; tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u); tk_i64 t10 = tk_add_i64(tk_mul_i64(t3, (tk_i64)-1), t2); tk_i64 t11 = TK_ORIGIN(0, 16);
+	tk_i64 t12 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16); tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi; tk_u64 t13 = (tk_u64)tk_mul_i64(start, (tk_i64)2); tk_bool t14 = TK_CUT((t13 >= t4), tk_same_less((tk_u64)(t13 ^ (tk_u64)0x8000000000000000u), 2, t5));
+		tk_u64 t15 = (tk_u64)tk_add_i64(start, (tk_i64)-1); tk_bool t16 = TK_CUT((t15 >= t8), tk_same_less((tk_u64)(t15 ^ (tk_u64)0x8000000000000000u), 1, t9));
+		tk_bool t17 = (tk_bool)((tk_bool)((tk_bool)(t14 | t16) | t14) | t16); tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t17 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t18 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t19 = t18; tk_bool t20 = t19 < t1; tk_i64 t21 = (tk_i64)0;
+						if (t20) {
+							tk_i64 t22 = tk_mul_i64(x, t3); tk_i64 t23 = tk_mul_i64(t19, (tk_i64)16); tk_i64 t24 = tk_add_i64(tk_add_i64(t2, t23), t22); vf64 t25 = TK_LOAD_HALF(t24, t3, 0, 0, TK_ALL);
+							vf64 t26 = TK_LOAD_HALF(t24, t3, 0, 1, TK_ALL); vf64 t27 = TK_PART(t25, t26, 0, 0); vf64 t28 = TK_PART(t25, t26, 0, 1); tk_i64 t29 = tk_add_i64(t6, tk_mul_i64(x, (tk_i64)32));
+							vf64 t30 = TK_LOAD_HALF(t29, (tk_i64)32, 0, 0, TK_ALL); vf64 t31 = TK_LOAD_HALF(t29, (tk_i64)32, 0, 1, TK_ALL); vmask t32 = TK_COMPARE(f64, lt, t27, TK_PART(t30, t31, 0, 1));
+							if (TK_ANY(t32)) {
+								if (TK_RARELY(((tk_u64)tk_add_i64(t19, (tk_i64)1) >= t7))) TK_FAIL(1); tk_i64 t33 = tk_add_i64(tk_add_i64(t10, t23), t22); vf64 t34 = TK_LOAD_HALF(t33, t3, 0, 0, t32);
+								vf64 t35 = TK_LOAD_HALF(t33, t3, 0, 1, t32);
+								TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(tk_add_i64(t11, t23), tk_mul_i64(x, t12)), (tk_i64)16), t12, 0, (t27 - TK_PART(t34, t35, 0, 0)), (t28 - TK_PART(t34, t35, 0, 1)), t32);
+							}
+							t21 = tk_add_i64(t19, (tk_i64)1);
+						}
+						if (!t20) break; t18 = t21;
+					}
+					tk_i64 t36 = tk_add_i64(tk_add_i64(t2, tk_mul_i64(x, t3)), (tk_i64)64); vf64 t37 = TK_LOAD_HALF(t36, t3, 0, 0, TK_ALL); vf64 t38 = TK_LOAD_HALF(t36, t3, 0, 1, TK_ALL);
+					tk_i64 t39 = tk_add_i64(t11, tk_mul_i64(x, t12)); tk_i64 t40 = tk_add_i64(t39, (tk_i64)16); vf64 t41 = TK_LOAD_HALF(t40, t12, 0, 0, TK_ALL); vf64 t42 = TK_LOAD_HALF(t40, t12, 0, 1, TK_ALL);
+					TK_STORE_COMPLEX(t39, t12, 0, TK_PART(t37, t38, 0, 1), TK_PART(t41, t42, 0, 0), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t43 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t44 = t43; tk_bool t45 = t44 < t1; tk_i64 t46 = (tk_i64)0;
+					if (t45) {
+						tk_i64 t47 = tk_mul_i64(x, t3); tk_i64 t48 = tk_mul_i64(t44, (tk_i64)16); tk_i64 t49 = tk_add_i64(tk_add_i64(t2, t48), t47); vf64 t50 = TK_LOAD_HALF(t49, t3, 0, 0, m);
+						vf64 t51 = TK_LOAD_HALF(t49, t3, 0, 1, m); vf64 t52 = TK_PART(t50, t51, 0, 0); vf64 t53 = TK_PART(t50, t51, 0, 1); if (TK_RARELY(t14)) TK_FAIL(0);
+						tk_i64 t54 = tk_add_i64(t6, tk_mul_i64(x, (tk_i64)32)); vf64 t55 = TK_LOAD_HALF(t54, (tk_i64)32, 0, 0, m); vf64 t56 = TK_LOAD_HALF(t54, (tk_i64)32, 0, 1, m);
+						vmask t57 = TK_AND(m, TK_COMPARE(f64, lt, t52, TK_PART(t55, t56, 0, 1)));
+						if (TK_ANY(t57)) {
+							if (TK_RARELY(((tk_u64)tk_add_i64(t44, (tk_i64)1) >= t7))) TK_FAIL(1); if (TK_RARELY(t16)) TK_FAIL(2); tk_i64 t58 = tk_add_i64(tk_add_i64(t10, t48), t47);
+							vf64 t59 = TK_LOAD_HALF(t58, t3, 0, 0, t57); vf64 t60 = TK_LOAD_HALF(t58, t3, 0, 1, t57);
+							TK_STORE_COMPLEX(tk_add_i64(tk_add_i64(tk_add_i64(t11, t48), tk_mul_i64(x, t12)), (tk_i64)16), t12, 0, (t52 - TK_PART(t59, t60, 0, 0)), (t53 - TK_PART(t59, t60, 0, 1)), t57);
+						}
+						t46 = tk_add_i64(t44, (tk_i64)1);
+					}
+					if (!t45) break; t43 = t46;
+				}
+				tk_i64 t61 = tk_add_i64(tk_add_i64(t2, tk_mul_i64(x, t3)), (tk_i64)64); vf64 t62 = TK_LOAD_HALF(t61, t3, 0, 0, m); vf64 t63 = TK_LOAD_HALF(t61, t3, 0, 1, m);
+				tk_i64 t64 = tk_add_i64(t11, tk_mul_i64(x, t12)); tk_i64 t65 = tk_add_i64(t64, (tk_i64)16); vf64 t66 = TK_LOAD_HALF(t65, t12, 0, 0, m); vf64 t67 = TK_LOAD_HALF(t65, t12, 0, 1, m);
+				TK_STORE_COMPLEX(t64, t12, 0, TK_PART(t62, t63, 0, 1), TK_PART(t66, t67, 0, 0), m);
+			}
+		}
+	} while (x < hi);
+}
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 16, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 16, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_0); typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_1);
+typedef union { tk_u64 whole[2]; tk_f64 as_f64[2]; } TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_i = (tk_i64)0;
+	if (!TK_RARELY(!(v0_i >= 0 && (tk_u64)tk_mul_i64(i0, (tk_i64)2) < (tk_u64)TK_LEN_2(0)))) {
+		TK_UNROLL_SOME for (; v0_i < tk_add_i64(TK_PARAM(i64, 0), (tk_i64)2); v0_i++) {
+			tk_f64 v1_z = TK_AT_1(i0, v0_i).as_f64[0]; tk_f64 v2_z = TK_AT_1(i0, v0_i).as_f64[1]; tk_i64 v3 = tk_mul_i64(i0, (tk_i64)2); tk_f64 v4 = TK_AT_2(v3).as_f64[1];
+			if (v1_z < v4) {
+				if ((tk_u64)tk_add_i64(v0_i, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; } if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+				tk_f64 v5 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[0]; tk_f64 v6 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[1]; tk_f64 v7 = (v1_z - v5); tk_f64 v8 = (v2_z - v6);
+				TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[0] = v7; TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[1] = v8;
+			}
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v0_i < tk_add_i64(TK_PARAM(i64, 0), (tk_i64)2))) { goto end_0; } tk_f64 v1_z = TK_AT_1(i0, v0_i).as_f64[0]; tk_f64 v2_z = TK_AT_1(i0, v0_i).as_f64[1]; tk_i64 v3 = tk_mul_i64(i0, (tk_i64)2);
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; } tk_f64 v4 = TK_AT_2(v3).as_f64[1];
+		if (v1_z < v4) {
+			if ((tk_u64)tk_add_i64(v0_i, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; } if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+			tk_f64 v5 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[0]; tk_f64 v6 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v0_i).as_f64[1]; tk_f64 v7 = (v1_z - v5); tk_f64 v8 = (v2_z - v6);
+			TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[0] = v7; TK_AT_0(i0, tk_add_i64(v0_i, (tk_i64)1)).as_f64[1] = v8;
+		}
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+	tk_f64 v9 = TK_AT_1(i0, (tk_i64)4).as_f64[1]; tk_f64 v10 = TK_AT_0(i0, (tk_i64)1).as_f64[0]; TK_AT_0(i0, (tk_i64)0).as_f64[0] = v9; TK_AT_0(i0, (tk_i64)0).as_f64[1] = v10;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; tk_view views[3]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 16); TK_COPY_VIEW(2, 16); TK_COPY_SCALARS(8); tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
+	x = hi;
+}
+/* random747 */
+#define TK_NAME(x) TK_ISA(k1_##x)
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; TK_VECTORS; tk_i32 t1 = TK_PARAM(i16, 24); tk_i64 t2 = TK_ORIGIN(5, 2); tk_i64 t3 = TK_ORIGIN(4, 8); tk_i64 t4 = tk_add_i64(t3, (tk_i64)24); tk_i32 t5 = (tk_i32)(t1 & 65535);
@@ -78,7 +179,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u16)total0;
 }
-#define TK_NAME(x) TK_ISA(k0_inplace_##x)
+#define TK_NAME(x) TK_ISA(k1_inplace_##x)
 #define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0) TK_ELEM(1, 2, (i0))
@@ -107,5 +208,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u16)total0;
 }
-void *const TK_ISA(troika_77a616e2affd65d3)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), };
+void *const TK_ISA(troika_4a5e393d9f315718)[] = { TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), };
 #endif

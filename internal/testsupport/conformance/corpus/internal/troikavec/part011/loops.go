@@ -7,7 +7,7 @@ package part011
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_77a616e2affd65d3_16[3], *const troika_77a616e2affd65d3_32[3], *const troika_77a616e2affd65d3_64[3];
+extern void *const troika_4a5e393d9f315718_16[5], *const troika_4a5e393d9f315718_32[5], *const troika_4a5e393d9f315718_64[5];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_77a616e2affd65d3_16[:], AVX2: C.troika_77a616e2affd65d3_32[:], AVX512: C.troika_77a616e2affd65d3_64[:]}
-	tables.Next(&kernel0, "", "scalar", "inplace")
+	tables := abi.LoopTables{Base: C.troika_4a5e393d9f315718_16[:], AVX2: C.troika_4a5e393d9f315718_32[:], AVX512: C.troika_4a5e393d9f315718_64[:]}
+	tables.Next(&kernel0, "scalar", "")
+	tables.Next(&kernel1, "", "scalar", "inplace")
 }

@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
-	Name: "complexEdges", Hash: "1c6ee926ae7c4140f1613c65b20d2636", Rank: 1, ScalarBytes: 8, Needs: 11, Cost: 259, Work: abi.WorkByData,
+	Name: "complexEdges", Hash: "71263bed4096731358d165e1c8116fc9", Rank: 1, ScalarBytes: 8, Needs: 11, Cost: 259, Work: abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 16, Elem: reflect.Complex128}, {Name: "out32", Rank: 1, ElemSize: 8, Elem: reflect.Complex64},
 		{Name: "binsPhase", Rank: 1, ElemSize: 8, Elem: reflect.Complex64, Bins: true, Fields: []abi.Field{{Count: 2, Kind: reflect.Float32, Op: abi.BinAdd}}},
@@ -310,289 +310,291 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 		v126 = v123;
 		v127 = v124;
 	}
-	TK_AT_0(i0).as_f64[0] = v126;
-	TK_AT_0(i0).as_f64[1] = v127;
-	tk_bool v128_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
-	tk_bool v129_same = (tk_bool)(v128_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1]));
-	tk_bool v130_ok = v129_same;
-	if (!v130_ok) {
-		tk_f32 v131 = v4;
-		v130_ok = (v131 > 0x1p+00f);
+	tk_f64 v128 = v126;
+	tk_f64 v129 = v127;
+	TK_AT_0(i0).as_f64[0] = v128;
+	TK_AT_0(i0).as_f64[1] = v129;
+	tk_bool v130_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
+	tk_bool v131_same = (tk_bool)(v130_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1]));
+	tk_bool v132_ok = v131_same;
+	if (!v132_ok) {
+		tk_f32 v133 = v4;
+		v132_ok = (v133 > 0x1p+00f);
 	}
-	if (v130_ok) {
-		tk_f32 v132 = (tk_frombits_f32((tk_u32)(TK_WORD(0))) + 0x0p+00f);
-		tk_f32 v133 = (tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32)) + 0x1p+01f);
-		tk_f32 v134 = v4;
-		tk_f32 v135 = v5;
-		tk_f64 v136 = (tk_f64)v134;
-		tk_f64 v137 = (tk_f64)v135;
-		tk_f64 v138 = (tk_f64)v132;
-		tk_f64 v139 = (tk_f64)v133;
-		tk_f32 v140 = (tk_f32)(tk_mul_f64(v136, v138) - tk_mul_f64(v137, v139));
-		tk_f32 v141 = (tk_f32)(tk_mul_f64(v136, v139) + tk_mul_f64(v137, v138));
-		v4 = v140;
-		v5 = v141;
+	if (v132_ok) {
+		tk_f32 v134 = (tk_frombits_f32((tk_u32)(TK_WORD(0))) + 0x0p+00f);
+		tk_f32 v135 = (tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32)) + 0x1p+01f);
+		tk_f32 v136 = v4;
+		tk_f32 v137 = v5;
+		tk_f64 v138 = (tk_f64)v136;
+		tk_f64 v139 = (tk_f64)v137;
+		tk_f64 v140 = (tk_f64)v134;
+		tk_f64 v141 = (tk_f64)v135;
+		tk_f32 v142 = (tk_f32)(tk_mul_f64(v138, v140) - tk_mul_f64(v139, v141));
+		tk_f32 v143 = (tk_f32)(tk_mul_f64(v138, v141) + tk_mul_f64(v139, v140));
+		v4 = v142;
+		v5 = v143;
 	} else {
-		tk_f32 v142 = (tk_f32)v0;
-		tk_f32 v143 = v4;
-		tk_f32 v144 = v5;
-		tk_f64 v145 = (tk_f64)v143;
-		tk_f64 v146 = (tk_f64)v144;
-		tk_f64 v147 = (tk_f64)tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32));
-		tk_f64 v148 = (tk_f64)v142;
-		tk_f64 v149_a = v145;
-		tk_f64 v150_b = v146;
-		tk_f64 v151_c = v147;
-		tk_f64 v152_d = v148;
-		tk_f64 v153_re = 0x0p+00;
-		tk_f64 v154_im = 0x0p+00;
+		tk_f32 v144 = (tk_f32)v0;
+		tk_f32 v145 = v4;
+		tk_f32 v146 = v5;
+		tk_f64 v147 = (tk_f64)v145;
+		tk_f64 v148 = (tk_f64)v146;
+		tk_f64 v149 = (tk_f64)tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32));
+		tk_f64 v150 = (tk_f64)v144;
+		tk_f64 v151_a = v147;
+		tk_f64 v152_b = v148;
+		tk_f64 v153_c = v149;
+		tk_f64 v154_d = v150;
+		tk_f64 v155_re = 0x0p+00;
+		tk_f64 v156_im = 0x0p+00;
 		{
-			tk_f64 v155 = v151_c;
-			tk_f64 v156 = v152_d;
-			tk_bool v157_realIsLarger = (tk_abs_f64(v155) >= tk_abs_f64(v156));
-			tk_f64 v158 = v152_d;
-			tk_f64 v159 = v151_c;
-			tk_f64 v160_larger = v158;
-			tk_f64 v161_smaller = v159;
-			if (v157_realIsLarger) {
-				tk_f64 v162 = v151_c;
-				tk_f64 v163 = v152_d;
-				v160_larger = v162;
-				v161_smaller = v163;
+			tk_f64 v157 = v153_c;
+			tk_f64 v158 = v154_d;
+			tk_bool v159_realIsLarger = (tk_abs_f64(v157) >= tk_abs_f64(v158));
+			tk_f64 v160 = v154_d;
+			tk_f64 v161 = v153_c;
+			tk_f64 v162_larger = v160;
+			tk_f64 v163_smaller = v161;
+			if (v159_realIsLarger) {
+				tk_f64 v164 = v153_c;
+				tk_f64 v165 = v154_d;
+				v162_larger = v164;
+				v163_smaller = v165;
 			}
-			tk_f64 v164_ratio = tk_div_f64(v161_smaller, v160_larger);
-			tk_f64 v165 = (tk_mul_f64(v149_a, v164_ratio) + v150_b);
-			tk_f64 v166 = (tk_mul_f64(v150_b, v164_ratio) - v149_a);
-			v153_re = v165;
-			v154_im = v166;
-			if (v157_realIsLarger) {
-				tk_f64 v167 = (v149_a + tk_mul_f64(v150_b, v164_ratio));
-				tk_f64 v168 = (v150_b - tk_mul_f64(v149_a, v164_ratio));
-				v153_re = v167;
-				v154_im = v168;
+			tk_f64 v166_ratio = tk_div_f64(v163_smaller, v162_larger);
+			tk_f64 v167 = (tk_mul_f64(v151_a, v166_ratio) + v152_b);
+			tk_f64 v168 = (tk_mul_f64(v152_b, v166_ratio) - v151_a);
+			v155_re = v167;
+			v156_im = v168;
+			if (v159_realIsLarger) {
+				tk_f64 v169 = (v151_a + tk_mul_f64(v152_b, v166_ratio));
+				tk_f64 v170 = (v152_b - tk_mul_f64(v151_a, v166_ratio));
+				v155_re = v169;
+				v156_im = v170;
 			}
-			tk_f64 v169_scale = (v160_larger + tk_mul_f64(v164_ratio, v161_smaller));
-			tk_f64 v170 = tk_div_f64(v153_re, v169_scale);
-			tk_f64 v171 = tk_div_f64(v154_im, v169_scale);
-			v153_re = v170;
-			v154_im = v171;
-			tk_bool v172 = (tk_bool)((v153_re == v153_re) | (v154_im == v154_im));
-			if (v172) {
-				tk_f64 v173 = v153_re;
-				tk_f64 v174 = v154_im;
-				v153_re = v173;
-				v154_im = v174;
+			tk_f64 v171_scale = (v162_larger + tk_mul_f64(v166_ratio, v163_smaller));
+			tk_f64 v172 = tk_div_f64(v155_re, v171_scale);
+			tk_f64 v173 = tk_div_f64(v156_im, v171_scale);
+			v155_re = v172;
+			v156_im = v173;
+			tk_bool v174 = (tk_bool)((v155_re == v155_re) | (v156_im == v156_im));
+			if (v174) {
+				tk_f64 v175 = v155_re;
+				tk_f64 v176 = v156_im;
+				v155_re = v175;
+				v156_im = v176;
 			} else {
-				tk_bool v175_ok = 0;
-				if (!v175_ok) {
-					tk_bool v176 = (tk_bool)((v151_c == 0x0p+00) & (v152_d == 0x0p+00));
-					v175_ok = v176;
+				tk_bool v177_ok = 0;
+				if (!v177_ok) {
+					tk_bool v178 = (tk_bool)((v153_c == 0x0p+00) & (v154_d == 0x0p+00));
+					v177_ok = v178;
 				}
-				if (v175_ok) {
-					tk_f64 v177_sign = v151_c;
-					tk_u64 v178 = (tk_u64)((tk_u64)(tk_bits_f64(v177_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
-					tk_f64 v179 = tk_frombits_f64(v178);
-					v169_scale = v179;
-					tk_f64 v180 = tk_mul_f64(v169_scale, v149_a);
-					tk_f64 v181 = tk_mul_f64(v169_scale, v150_b);
-					v153_re = v180;
-					v154_im = v181;
+				if (v177_ok) {
+					tk_f64 v179_sign = v153_c;
+					tk_u64 v180 = (tk_u64)((tk_u64)(tk_bits_f64(v179_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+					tk_f64 v181 = tk_frombits_f64(v180);
+					v171_scale = v181;
+					tk_f64 v182 = tk_mul_f64(v171_scale, v151_a);
+					tk_f64 v183 = tk_mul_f64(v171_scale, v152_b);
+					v155_re = v182;
+					v156_im = v183;
 				} else {
-					tk_bool v182_ok = 0;
-					if (!v182_ok) {
-						tk_f64 v183_x = v149_a;
-						tk_f64 v184_y = v150_b;
-						tk_bool v185 = (v183_x > 0x1.fffffffffffffp+1023);
-						tk_bool v186_ok = v185;
-						if (!v186_ok) {
-							tk_bool v187 = (v183_x < (-0x1.fffffffffffffp+1023));
-							v186_ok = v187;
+					tk_bool v184_ok = 0;
+					if (!v184_ok) {
+						tk_f64 v185_x = v151_a;
+						tk_f64 v186_y = v152_b;
+						tk_bool v187 = (v185_x > 0x1.fffffffffffffp+1023);
+						tk_bool v188_ok = v187;
+						if (!v188_ok) {
+							tk_bool v189 = (v185_x < (-0x1.fffffffffffffp+1023));
+							v188_ok = v189;
 						}
-						tk_bool v188 = v186_ok;
-						tk_bool v189_ok = v188;
-						if (!v189_ok) {
-							tk_bool v190 = (v184_y > 0x1.fffffffffffffp+1023);
-							tk_bool v191_ok = v190;
-							if (!v191_ok) {
-								tk_bool v192 = (v184_y < (-0x1.fffffffffffffp+1023));
-								v191_ok = v192;
+						tk_bool v190 = v188_ok;
+						tk_bool v191_ok = v190;
+						if (!v191_ok) {
+							tk_bool v192 = (v186_y > 0x1.fffffffffffffp+1023);
+							tk_bool v193_ok = v192;
+							if (!v193_ok) {
+								tk_bool v194 = (v186_y < (-0x1.fffffffffffffp+1023));
+								v193_ok = v194;
 							}
-							tk_bool v193 = v191_ok;
-							v189_ok = v193;
+							tk_bool v195 = v193_ok;
+							v191_ok = v195;
 						}
-						tk_bool v194 = v189_ok;
-						tk_bool v195_ok = v194;
-						if (v195_ok) {
-							tk_f64 v196_x = v151_c;
-							tk_f64 v197_y = v152_d;
-							tk_bool v198_ok = (tk_abs_f64(v196_x) <= 0x1.fffffffffffffp+1023);
-							if (v198_ok) {
-								v198_ok = (tk_abs_f64(v197_y) <= 0x1.fffffffffffffp+1023);
+						tk_bool v196 = v191_ok;
+						tk_bool v197_ok = v196;
+						if (v197_ok) {
+							tk_f64 v198_x = v153_c;
+							tk_f64 v199_y = v154_d;
+							tk_bool v200_ok = (tk_abs_f64(v198_x) <= 0x1.fffffffffffffp+1023);
+							if (v200_ok) {
+								v200_ok = (tk_abs_f64(v199_y) <= 0x1.fffffffffffffp+1023);
 							}
-							tk_bool v199 = v198_ok;
-							v195_ok = v199;
+							tk_bool v201 = v200_ok;
+							v197_ok = v201;
 						}
-						v182_ok = v195_ok;
+						v184_ok = v197_ok;
 					}
-					if (v182_ok) {
-						tk_f64 v200_x = v149_a;
-						tk_f64 v201_size = 0x0p+00;
-						tk_bool v202 = (v200_x > 0x1.fffffffffffffp+1023);
-						tk_bool v203_ok = v202;
-						if (!v203_ok) {
-							tk_bool v204 = (v200_x < (-0x1.fffffffffffffp+1023));
-							v203_ok = v204;
+					if (v184_ok) {
+						tk_f64 v202_x = v151_a;
+						tk_f64 v203_size = 0x0p+00;
+						tk_bool v204 = (v202_x > 0x1.fffffffffffffp+1023);
+						tk_bool v205_ok = v204;
+						if (!v205_ok) {
+							tk_bool v206 = (v202_x < (-0x1.fffffffffffffp+1023));
+							v205_ok = v206;
 						}
-						tk_bool v205 = v203_ok;
-						if (v205) {
-							v201_size = 0x1p+00;
+						tk_bool v207 = v205_ok;
+						if (v207) {
+							v203_size = 0x1p+00;
 						}
-						tk_f64 v206_f = v201_size;
-						tk_u64 v207 = (tk_u64)((tk_u64)(tk_bits_f64(v206_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v200_x) & (tk_u64)0x8000000000000000u));
-						tk_f64 v208 = tk_frombits_f64(v207);
-						tk_f64 v209_x = v150_b;
-						tk_f64 v210_size = 0x0p+00;
-						tk_bool v211 = (v209_x > 0x1.fffffffffffffp+1023);
-						tk_bool v212_ok = v211;
-						if (!v212_ok) {
-							tk_bool v213 = (v209_x < (-0x1.fffffffffffffp+1023));
-							v212_ok = v213;
+						tk_f64 v208_f = v203_size;
+						tk_u64 v209 = (tk_u64)((tk_u64)(tk_bits_f64(v208_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v202_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v210 = tk_frombits_f64(v209);
+						tk_f64 v211_x = v152_b;
+						tk_f64 v212_size = 0x0p+00;
+						tk_bool v213 = (v211_x > 0x1.fffffffffffffp+1023);
+						tk_bool v214_ok = v213;
+						if (!v214_ok) {
+							tk_bool v215 = (v211_x < (-0x1.fffffffffffffp+1023));
+							v214_ok = v215;
 						}
-						tk_bool v214 = v212_ok;
-						if (v214) {
-							v210_size = 0x1p+00;
+						tk_bool v216 = v214_ok;
+						if (v216) {
+							v212_size = 0x1p+00;
 						}
-						tk_f64 v215_f = v210_size;
-						tk_u64 v216 = (tk_u64)((tk_u64)(tk_bits_f64(v215_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v209_x) & (tk_u64)0x8000000000000000u));
-						tk_f64 v217 = tk_frombits_f64(v216);
-						v169_scale = tk_frombits_f64(0x7ff0000000000000u);
-						v149_a = v208;
-						v150_b = v217;
+						tk_f64 v217_f = v212_size;
+						tk_u64 v218 = (tk_u64)((tk_u64)(tk_bits_f64(v217_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v211_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v219 = tk_frombits_f64(v218);
+						v171_scale = tk_frombits_f64(0x7ff0000000000000u);
+						v151_a = v210;
+						v152_b = v219;
 					} else {
-						tk_bool v218_ok = 0;
-						if (!v218_ok) {
-							tk_f64 v219_x = v151_c;
-							tk_f64 v220_y = v152_d;
-							tk_bool v221 = (v219_x > 0x1.fffffffffffffp+1023);
-							tk_bool v222_ok = v221;
-							if (!v222_ok) {
-								tk_bool v223 = (v219_x < (-0x1.fffffffffffffp+1023));
-								v222_ok = v223;
+						tk_bool v220_ok = 0;
+						if (!v220_ok) {
+							tk_f64 v221_x = v153_c;
+							tk_f64 v222_y = v154_d;
+							tk_bool v223 = (v221_x > 0x1.fffffffffffffp+1023);
+							tk_bool v224_ok = v223;
+							if (!v224_ok) {
+								tk_bool v225 = (v221_x < (-0x1.fffffffffffffp+1023));
+								v224_ok = v225;
 							}
-							tk_bool v224 = v222_ok;
-							tk_bool v225_ok = v224;
-							if (!v225_ok) {
-								tk_bool v226 = (v220_y > 0x1.fffffffffffffp+1023);
-								tk_bool v227_ok = v226;
-								if (!v227_ok) {
-									tk_bool v228 = (v220_y < (-0x1.fffffffffffffp+1023));
-									v227_ok = v228;
+							tk_bool v226 = v224_ok;
+							tk_bool v227_ok = v226;
+							if (!v227_ok) {
+								tk_bool v228 = (v222_y > 0x1.fffffffffffffp+1023);
+								tk_bool v229_ok = v228;
+								if (!v229_ok) {
+									tk_bool v230 = (v222_y < (-0x1.fffffffffffffp+1023));
+									v229_ok = v230;
 								}
-								tk_bool v229 = v227_ok;
-								v225_ok = v229;
+								tk_bool v231 = v229_ok;
+								v227_ok = v231;
 							}
-							tk_bool v230 = v225_ok;
-							tk_bool v231_ok = v230;
-							if (v231_ok) {
-								tk_f64 v232_x = v149_a;
-								tk_f64 v233_y = v150_b;
-								tk_bool v234_ok = (tk_abs_f64(v232_x) <= 0x1.fffffffffffffp+1023);
-								if (v234_ok) {
-									v234_ok = (tk_abs_f64(v233_y) <= 0x1.fffffffffffffp+1023);
+							tk_bool v232 = v227_ok;
+							tk_bool v233_ok = v232;
+							if (v233_ok) {
+								tk_f64 v234_x = v151_a;
+								tk_f64 v235_y = v152_b;
+								tk_bool v236_ok = (tk_abs_f64(v234_x) <= 0x1.fffffffffffffp+1023);
+								if (v236_ok) {
+									v236_ok = (tk_abs_f64(v235_y) <= 0x1.fffffffffffffp+1023);
 								}
-								tk_bool v235 = v234_ok;
-								v231_ok = v235;
+								tk_bool v237 = v236_ok;
+								v233_ok = v237;
 							}
-							v218_ok = v231_ok;
+							v220_ok = v233_ok;
 						}
-						if (v218_ok) {
-							tk_f64 v236_x = v151_c;
-							tk_f64 v237_size = 0x0p+00;
-							tk_bool v238 = (v236_x > 0x1.fffffffffffffp+1023);
-							tk_bool v239_ok = v238;
-							if (!v239_ok) {
-								tk_bool v240 = (v236_x < (-0x1.fffffffffffffp+1023));
-								v239_ok = v240;
+						if (v220_ok) {
+							tk_f64 v238_x = v153_c;
+							tk_f64 v239_size = 0x0p+00;
+							tk_bool v240 = (v238_x > 0x1.fffffffffffffp+1023);
+							tk_bool v241_ok = v240;
+							if (!v241_ok) {
+								tk_bool v242 = (v238_x < (-0x1.fffffffffffffp+1023));
+								v241_ok = v242;
 							}
-							tk_bool v241 = v239_ok;
-							if (v241) {
-								v237_size = 0x1p+00;
+							tk_bool v243 = v241_ok;
+							if (v243) {
+								v239_size = 0x1p+00;
 							}
-							tk_f64 v242_f = v237_size;
-							tk_u64 v243 = (tk_u64)((tk_u64)(tk_bits_f64(v242_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v236_x) & (tk_u64)0x8000000000000000u));
-							tk_f64 v244 = tk_frombits_f64(v243);
-							tk_f64 v245_x = v152_d;
-							tk_f64 v246_size = 0x0p+00;
-							tk_bool v247 = (v245_x > 0x1.fffffffffffffp+1023);
-							tk_bool v248_ok = v247;
-							if (!v248_ok) {
-								tk_bool v249 = (v245_x < (-0x1.fffffffffffffp+1023));
-								v248_ok = v249;
+							tk_f64 v244_f = v239_size;
+							tk_u64 v245 = (tk_u64)((tk_u64)(tk_bits_f64(v244_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v238_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v246 = tk_frombits_f64(v245);
+							tk_f64 v247_x = v154_d;
+							tk_f64 v248_size = 0x0p+00;
+							tk_bool v249 = (v247_x > 0x1.fffffffffffffp+1023);
+							tk_bool v250_ok = v249;
+							if (!v250_ok) {
+								tk_bool v251 = (v247_x < (-0x1.fffffffffffffp+1023));
+								v250_ok = v251;
 							}
-							tk_bool v250 = v248_ok;
-							if (v250) {
-								v246_size = 0x1p+00;
+							tk_bool v252 = v250_ok;
+							if (v252) {
+								v248_size = 0x1p+00;
 							}
-							tk_f64 v251_f = v246_size;
-							tk_u64 v252 = (tk_u64)((tk_u64)(tk_bits_f64(v251_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v245_x) & (tk_u64)0x8000000000000000u));
-							tk_f64 v253 = tk_frombits_f64(v252);
-							v169_scale = 0x0p+00;
-							v151_c = v244;
-							v152_d = v253;
+							tk_f64 v253_f = v248_size;
+							tk_u64 v254 = (tk_u64)((tk_u64)(tk_bits_f64(v253_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v247_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v255 = tk_frombits_f64(v254);
+							v171_scale = 0x0p+00;
+							v153_c = v246;
+							v154_d = v255;
 						} else {
-							tk_f64 v254 = v153_re;
-							tk_f64 v255 = v154_im;
-							v153_re = v254;
-							v154_im = v255;
+							tk_f64 v256 = v155_re;
+							tk_f64 v257 = v156_im;
+							v155_re = v256;
+							v156_im = v257;
 							goto end_1;
 						}
 					}
-					tk_f64 v256 = tk_mul_f64(v169_scale, (tk_mul_f64(v149_a, v151_c) + tk_mul_f64(v150_b, v152_d)));
-					tk_f64 v257 = tk_mul_f64(v169_scale, (tk_mul_f64(v150_b, v151_c) - tk_mul_f64(v149_a, v152_d)));
-					v153_re = v256;
-					v154_im = v257;
+					tk_f64 v258 = tk_mul_f64(v171_scale, (tk_mul_f64(v151_a, v153_c) + tk_mul_f64(v152_b, v154_d)));
+					tk_f64 v259 = tk_mul_f64(v171_scale, (tk_mul_f64(v152_b, v153_c) - tk_mul_f64(v151_a, v154_d)));
+					v155_re = v258;
+					v156_im = v259;
 				}
 			}
 		} end_1:;
-		tk_f32 v258 = (tk_f32)v153_re;
-		tk_f32 v259 = (tk_f32)v154_im;
-		v4 = v258;
-		v5 = v259;
+		tk_f32 v260 = (tk_f32)v155_re;
+		tk_f32 v261 = (tk_f32)v156_im;
+		v4 = v260;
+		v5 = v261;
 	}
-	tk_f32 v260 = v4;
-	tk_f32 v261 = v5;
-	tk_f32 v262 = (v260 + 0x1p+00f);
-	tk_f32 v263 = (v261 + 0x0p+00f);
-	v4 = v262;
-	v5 = v263;
-	tk_f32 v264 = v4;
-	tk_f32 v265 = v5;
-	tk_f32 v266 = tk_neg_f32(v264);
-	tk_f32 v267 = tk_neg_f32(v265);
-	tk_f32 v268 = (tk_f32)v2;
-	tk_f32 v269 = (tk_f32)v3;
-	tk_f32 v270 = (v266 + v268);
-	tk_f32 v271 = (v267 + v269);
-	TK_AT_1(i0).as_f32[0] = v270;
-	TK_AT_1(i0).as_f32[1] = v271;
-	tk_i64 v272 = (tk_i64)(i0 & (tk_i64)15);
-	if ((tk_u64)v272 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
-	tk_f32 v273 = v4;
-	tk_f32 v274 = v5;
-	tk_bin_f32(&TK_AT_2(v272), tk_neg_f32(v273));
-	tk_bin_f32(&TK_AT_2(v272) + 14, tk_neg_f32(v274));
-	tk_f64 v275 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00));
-	tk_f64 v276 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01));
-	tk_f32 v277 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
-	tk_f32 v278 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1];
-	tk_f64 v279_result = v275;
-	tk_f64 v280_result = v276;
-	tk_f32 v281_result = v277;
-	tk_f32 v282_result = v278;
-	*r0 = v279_result;
-	*r1 = v280_result;
-	*r2 = v281_result;
-	*r3 = v282_result;
+	tk_f32 v262 = v4;
+	tk_f32 v263 = v5;
+	tk_f32 v264 = (v262 + 0x1p+00f);
+	tk_f32 v265 = (v263 + 0x0p+00f);
+	v4 = v264;
+	v5 = v265;
+	tk_f32 v266 = v4;
+	tk_f32 v267 = v5;
+	tk_f32 v268 = tk_neg_f32(v266);
+	tk_f32 v269 = tk_neg_f32(v267);
+	tk_f32 v270 = (tk_f32)v2;
+	tk_f32 v271 = (tk_f32)v3;
+	tk_f32 v272 = (v268 + v270);
+	tk_f32 v273 = (v269 + v271);
+	TK_AT_1(i0).as_f32[0] = v272;
+	TK_AT_1(i0).as_f32[1] = v273;
+	tk_i64 v274 = (tk_i64)(i0 & (tk_i64)15);
+	if ((tk_u64)v274 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	tk_f32 v275 = v4;
+	tk_f32 v276 = v5;
+	tk_bin_f32(&TK_AT_2(v274), tk_neg_f32(v275));
+	tk_bin_f32(&TK_AT_2(v274) + 14, tk_neg_f32(v276));
+	tk_f64 v277 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00));
+	tk_f64 v278 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01));
+	tk_f32 v279 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
+	tk_f32 v280 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1];
+	tk_f64 v281_result = v277;
+	tk_f64 v282_result = v278;
+	tk_f32 v283_result = v279;
+	tk_f32 v284_result = v280;
+	*r0 = v281_result;
+	*r1 = v282_result;
+	*r2 = v283_result;
+	*r3 = v284_result;
 }
 `,
 }
@@ -816,240 +818,241 @@ func run0(f *abi.Frame, s *abi.Span) {
 					v_126 = v_123
 					v_127 = v_124
 				}
-				*(*float64)(unsafe.Add(at2, j*16)) = v_126
-				*(*float64)(unsafe.Add(at2, j*16+8)) = v_127
-				same_128 := v_4 == *(*float32)(unsafe.Add(at1, j*8-8))
-				same_129 := same_128 && bool(v_5 == *(*float32)(unsafe.Add(at1, j*8-4)))
-				ok_130 := same_129
-				if !ok_130 {
-					v_131 := v_4
-					ok_130 = v_131 > 1
+				v_128, v_129 := v_126, v_127
+				*(*float64)(unsafe.Add(at2, j*16)) = v_128
+				*(*float64)(unsafe.Add(at2, j*16+8)) = v_129
+				same_130 := v_4 == *(*float32)(unsafe.Add(at1, j*8-8))
+				same_131 := same_130 && bool(v_5 == *(*float32)(unsafe.Add(at1, j*8-4)))
+				ok_132 := same_131
+				if !ok_132 {
+					v_133 := v_4
+					ok_132 = v_133 > 1
 				}
-				if ok_130 {
-					v_132, v_133, v_134, v_135 := float32(p0+0), float32(p4+2), v_4, v_5
-					v_136, v_137, v_138, v_139 := float64(v_134), float64(v_135), float64(v_132), float64(v_133)
-					v_140, v_141 := float32(float64(float64(v_136*v_138)-float64(v_137*v_139))), float32(float64(float64(v_136*v_139)+float64(v_137*v_138)))
-					v_4 = v_140
-					v_5 = v_141
+				if ok_132 {
+					v_134, v_135, v_136, v_137 := float32(p0+0), float32(p4+2), v_4, v_5
+					v_138, v_139, v_140, v_141 := float64(v_136), float64(v_137), float64(v_134), float64(v_135)
+					v_142, v_143 := float32(float64(float64(v_138*v_140)-float64(v_139*v_141))), float32(float64(float64(v_138*v_141)+float64(v_139*v_140)))
+					v_4 = v_142
+					v_5 = v_143
 				} else {
-					v_142, v_143, v_144 := float32(v_0), v_4, v_5
-					v_145, v_146, v_147, v_148 := float64(v_143), float64(v_144), float64(p4), float64(v_142)
-					a_149, b_150, c_151, d_152, re_153, im_154 := v_145, v_146, v_147, v_148, float64(0), float64(0)
+					v_144, v_145, v_146 := float32(v_0), v_4, v_5
+					v_147, v_148, v_149, v_150 := float64(v_145), float64(v_146), float64(p4), float64(v_144)
+					a_151, b_152, c_153, d_154, re_155, im_156 := v_147, v_148, v_149, v_150, float64(0), float64(0)
 				L1:
 					switch {
 					default:
-						v_155, v_156 := c_151, d_152
-						realIsLarger_157, v_158, v_159 := math.Abs(v_155) >= math.Abs(v_156), d_152, c_151
-						larger_160, smaller_161 := v_158, v_159
-						if realIsLarger_157 {
-							v_162, v_163 := c_151, d_152
-							larger_160 = v_162
-							smaller_161 = v_163
+						v_157, v_158 := c_153, d_154
+						realIsLarger_159, v_160, v_161 := math.Abs(v_157) >= math.Abs(v_158), d_154, c_153
+						larger_162, smaller_163 := v_160, v_161
+						if realIsLarger_159 {
+							v_164, v_165 := c_153, d_154
+							larger_162 = v_164
+							smaller_163 = v_165
 						}
-						ratio_164 := float64(smaller_161 / larger_160)
-						v_165, v_166 := float64(float64(a_149*ratio_164)+b_150), float64(float64(b_150*ratio_164)-a_149)
-						re_153 = v_165
-						im_154 = v_166
-						if realIsLarger_157 {
-							v_167, v_168 := float64(a_149+float64(b_150*ratio_164)), float64(b_150-float64(a_149*ratio_164))
-							re_153 = v_167
-							im_154 = v_168
+						ratio_166 := float64(smaller_163 / larger_162)
+						v_167, v_168 := float64(float64(a_151*ratio_166)+b_152), float64(float64(b_152*ratio_166)-a_151)
+						re_155 = v_167
+						im_156 = v_168
+						if realIsLarger_159 {
+							v_169, v_170 := float64(a_151+float64(b_152*ratio_166)), float64(b_152-float64(a_151*ratio_166))
+							re_155 = v_169
+							im_156 = v_170
 						}
-						scale_169 := float64(larger_160 + float64(ratio_164*smaller_161))
-						v_170, v_171 := float64(re_153/scale_169), float64(im_154/scale_169)
-						re_153 = v_170
-						im_154 = v_171
-						v_172 := bool(re_153 == re_153) || bool(im_154 == im_154)
-						if v_172 {
-							v_173, v_174 := re_153, im_154
-							re_153 = v_173
-							im_154 = v_174
+						scale_171 := float64(larger_162 + float64(ratio_166*smaller_163))
+						v_172, v_173 := float64(re_155/scale_171), float64(im_156/scale_171)
+						re_155 = v_172
+						im_156 = v_173
+						v_174 := bool(re_155 == re_155) || bool(im_156 == im_156)
+						if v_174 {
+							v_175, v_176 := re_155, im_156
+							re_155 = v_175
+							im_156 = v_176
 						} else {
-							ok_175 := false
-							if !ok_175 {
-								v_176 := bool(c_151 == 0) && bool(d_152 == 0)
-								ok_175 = v_176
+							ok_177 := false
+							if !ok_177 {
+								v_178 := bool(c_153 == 0) && bool(d_154 == 0)
+								ok_177 = v_178
 							}
-							if ok_175 {
-								sign_177 := c_151
-								v_178 := (math.Float64bits(sign_177) & 9223372036854775808) | 9218868437227405312
-								v_179 := math.Float64frombits(v_178)
-								scale_169 = v_179
-								v_180, v_181 := float64(scale_169*a_149), float64(scale_169*b_150)
-								re_153 = v_180
-								im_154 = v_181
+							if ok_177 {
+								sign_179 := c_153
+								v_180 := (math.Float64bits(sign_179) & 9223372036854775808) | 9218868437227405312
+								v_181 := math.Float64frombits(v_180)
+								scale_171 = v_181
+								v_182, v_183 := float64(scale_171*a_151), float64(scale_171*b_152)
+								re_155 = v_182
+								im_156 = v_183
 							} else {
-								ok_182 := false
-								if !ok_182 {
-									x_183, y_184 := a_149, b_150
-									v_185 := x_183 > 1.7976931348623157e+308
-									ok_186 := v_185
-									if !ok_186 {
-										v_187 := x_183 < (-1.7976931348623157e+308)
-										ok_186 = v_187
+								ok_184 := false
+								if !ok_184 {
+									x_185, y_186 := a_151, b_152
+									v_187 := x_185 > 1.7976931348623157e+308
+									ok_188 := v_187
+									if !ok_188 {
+										v_189 := x_185 < (-1.7976931348623157e+308)
+										ok_188 = v_189
 									}
-									v_188 := ok_186
-									ok_189 := v_188
-									if !ok_189 {
-										v_190 := y_184 > 1.7976931348623157e+308
-										ok_191 := v_190
-										if !ok_191 {
-											v_192 := y_184 < (-1.7976931348623157e+308)
-											ok_191 = v_192
+									v_190 := ok_188
+									ok_191 := v_190
+									if !ok_191 {
+										v_192 := y_186 > 1.7976931348623157e+308
+										ok_193 := v_192
+										if !ok_193 {
+											v_194 := y_186 < (-1.7976931348623157e+308)
+											ok_193 = v_194
 										}
-										v_193 := ok_191
-										ok_189 = v_193
+										v_195 := ok_193
+										ok_191 = v_195
 									}
-									v_194 := ok_189
-									ok_195 := v_194
-									if ok_195 {
-										x_196, y_197 := c_151, d_152
-										ok_198 := math.Abs(x_196) <= 1.7976931348623157e+308
-										if ok_198 {
-											ok_198 = math.Abs(y_197) <= 1.7976931348623157e+308
+									v_196 := ok_191
+									ok_197 := v_196
+									if ok_197 {
+										x_198, y_199 := c_153, d_154
+										ok_200 := math.Abs(x_198) <= 1.7976931348623157e+308
+										if ok_200 {
+											ok_200 = math.Abs(y_199) <= 1.7976931348623157e+308
 										}
-										v_199 := ok_198
-										ok_195 = v_199
+										v_201 := ok_200
+										ok_197 = v_201
 									}
-									ok_182 = ok_195
+									ok_184 = ok_197
 								}
-								if ok_182 {
-									x_200, size_201 := a_149, float64(0)
-									v_202 := x_200 > 1.7976931348623157e+308
-									ok_203 := v_202
-									if !ok_203 {
-										v_204 := x_200 < (-1.7976931348623157e+308)
-										ok_203 = v_204
+								if ok_184 {
+									x_202, size_203 := a_151, float64(0)
+									v_204 := x_202 > 1.7976931348623157e+308
+									ok_205 := v_204
+									if !ok_205 {
+										v_206 := x_202 < (-1.7976931348623157e+308)
+										ok_205 = v_206
 									}
-									v_205 := ok_203
-									if v_205 {
-										size_201 = 1
+									v_207 := ok_205
+									if v_207 {
+										size_203 = 1
 									}
-									f_206 := size_201
-									v_207 := (math.Float64bits(f_206) & 9223372036854775807) | (math.Float64bits(x_200) & 9223372036854775808)
-									v_208, x_209, size_210 := math.Float64frombits(v_207), b_150, float64(0)
-									v_211 := x_209 > 1.7976931348623157e+308
-									ok_212 := v_211
-									if !ok_212 {
-										v_213 := x_209 < (-1.7976931348623157e+308)
-										ok_212 = v_213
+									f_208 := size_203
+									v_209 := (math.Float64bits(f_208) & 9223372036854775807) | (math.Float64bits(x_202) & 9223372036854775808)
+									v_210, x_211, size_212 := math.Float64frombits(v_209), b_152, float64(0)
+									v_213 := x_211 > 1.7976931348623157e+308
+									ok_214 := v_213
+									if !ok_214 {
+										v_215 := x_211 < (-1.7976931348623157e+308)
+										ok_214 = v_215
 									}
-									v_214 := ok_212
-									if v_214 {
-										size_210 = 1
+									v_216 := ok_214
+									if v_216 {
+										size_212 = 1
 									}
-									f_215 := size_210
-									v_216 := (math.Float64bits(f_215) & 9223372036854775807) | (math.Float64bits(x_209) & 9223372036854775808)
-									v_217 := math.Float64frombits(v_216)
-									scale_169 = math.Float64frombits(0x7ff0000000000000)
-									a_149 = v_208
-									b_150 = v_217
+									f_217 := size_212
+									v_218 := (math.Float64bits(f_217) & 9223372036854775807) | (math.Float64bits(x_211) & 9223372036854775808)
+									v_219 := math.Float64frombits(v_218)
+									scale_171 = math.Float64frombits(0x7ff0000000000000)
+									a_151 = v_210
+									b_152 = v_219
 								} else {
-									ok_218 := false
-									if !ok_218 {
-										x_219, y_220 := c_151, d_152
-										v_221 := x_219 > 1.7976931348623157e+308
-										ok_222 := v_221
-										if !ok_222 {
-											v_223 := x_219 < (-1.7976931348623157e+308)
-											ok_222 = v_223
+									ok_220 := false
+									if !ok_220 {
+										x_221, y_222 := c_153, d_154
+										v_223 := x_221 > 1.7976931348623157e+308
+										ok_224 := v_223
+										if !ok_224 {
+											v_225 := x_221 < (-1.7976931348623157e+308)
+											ok_224 = v_225
 										}
-										v_224 := ok_222
-										ok_225 := v_224
-										if !ok_225 {
-											v_226 := y_220 > 1.7976931348623157e+308
-											ok_227 := v_226
-											if !ok_227 {
-												v_228 := y_220 < (-1.7976931348623157e+308)
-												ok_227 = v_228
+										v_226 := ok_224
+										ok_227 := v_226
+										if !ok_227 {
+											v_228 := y_222 > 1.7976931348623157e+308
+											ok_229 := v_228
+											if !ok_229 {
+												v_230 := y_222 < (-1.7976931348623157e+308)
+												ok_229 = v_230
 											}
-											v_229 := ok_227
-											ok_225 = v_229
+											v_231 := ok_229
+											ok_227 = v_231
 										}
-										v_230 := ok_225
-										ok_231 := v_230
-										if ok_231 {
-											x_232, y_233 := a_149, b_150
-											ok_234 := math.Abs(x_232) <= 1.7976931348623157e+308
-											if ok_234 {
-												ok_234 = math.Abs(y_233) <= 1.7976931348623157e+308
+										v_232 := ok_227
+										ok_233 := v_232
+										if ok_233 {
+											x_234, y_235 := a_151, b_152
+											ok_236 := math.Abs(x_234) <= 1.7976931348623157e+308
+											if ok_236 {
+												ok_236 = math.Abs(y_235) <= 1.7976931348623157e+308
 											}
-											v_235 := ok_234
-											ok_231 = v_235
+											v_237 := ok_236
+											ok_233 = v_237
 										}
-										ok_218 = ok_231
+										ok_220 = ok_233
 									}
-									if ok_218 {
-										x_236, size_237 := c_151, float64(0)
-										v_238 := x_236 > 1.7976931348623157e+308
-										ok_239 := v_238
-										if !ok_239 {
-											v_240 := x_236 < (-1.7976931348623157e+308)
-											ok_239 = v_240
+									if ok_220 {
+										x_238, size_239 := c_153, float64(0)
+										v_240 := x_238 > 1.7976931348623157e+308
+										ok_241 := v_240
+										if !ok_241 {
+											v_242 := x_238 < (-1.7976931348623157e+308)
+											ok_241 = v_242
 										}
-										v_241 := ok_239
-										if v_241 {
-											size_237 = 1
+										v_243 := ok_241
+										if v_243 {
+											size_239 = 1
 										}
-										f_242 := size_237
-										v_243 := (math.Float64bits(f_242) & 9223372036854775807) | (math.Float64bits(x_236) & 9223372036854775808)
-										v_244, x_245, size_246 := math.Float64frombits(v_243), d_152, float64(0)
-										v_247 := x_245 > 1.7976931348623157e+308
-										ok_248 := v_247
-										if !ok_248 {
-											v_249 := x_245 < (-1.7976931348623157e+308)
-											ok_248 = v_249
+										f_244 := size_239
+										v_245 := (math.Float64bits(f_244) & 9223372036854775807) | (math.Float64bits(x_238) & 9223372036854775808)
+										v_246, x_247, size_248 := math.Float64frombits(v_245), d_154, float64(0)
+										v_249 := x_247 > 1.7976931348623157e+308
+										ok_250 := v_249
+										if !ok_250 {
+											v_251 := x_247 < (-1.7976931348623157e+308)
+											ok_250 = v_251
 										}
-										v_250 := ok_248
-										if v_250 {
-											size_246 = 1
+										v_252 := ok_250
+										if v_252 {
+											size_248 = 1
 										}
-										f_251 := size_246
-										v_252 := (math.Float64bits(f_251) & 9223372036854775807) | (math.Float64bits(x_245) & 9223372036854775808)
-										v_253 := math.Float64frombits(v_252)
-										scale_169 = 0
-										c_151 = v_244
-										d_152 = v_253
+										f_253 := size_248
+										v_254 := (math.Float64bits(f_253) & 9223372036854775807) | (math.Float64bits(x_247) & 9223372036854775808)
+										v_255 := math.Float64frombits(v_254)
+										scale_171 = 0
+										c_153 = v_246
+										d_154 = v_255
 									} else {
-										v_254, v_255 := re_153, im_154
-										re_153 = v_254
-										im_154 = v_255
+										v_256, v_257 := re_155, im_156
+										re_155 = v_256
+										im_156 = v_257
 										break L1
 									}
 								}
-								v_256, v_257 := float64(scale_169*float64(float64(a_149*c_151)+float64(b_150*d_152))), float64(scale_169*float64(float64(b_150*c_151)-float64(a_149*d_152)))
-								re_153 = v_256
-								im_154 = v_257
+								v_258, v_259 := float64(scale_171*float64(float64(a_151*c_153)+float64(b_152*d_154))), float64(scale_171*float64(float64(b_152*c_153)-float64(a_151*d_154)))
+								re_155 = v_258
+								im_156 = v_259
 							}
 						}
 					}
-					v_258, v_259 := float32(re_153), float32(im_154)
-					v_4 = v_258
-					v_5 = v_259
+					v_260, v_261 := float32(re_155), float32(im_156)
+					v_4 = v_260
+					v_5 = v_261
 				}
-				v_260, v_261 := v_4, v_5
-				v_262, v_263 := float32(v_260+1), float32(v_261+0)
-				v_4 = v_262
-				v_5 = v_263
-				v_264, v_265 := v_4, v_5
-				v_266, v_267, v_268, v_269 := -v_264, -v_265, float32(v_2), float32(v_3)
-				v_270, v_271 := float32(v_266+v_268), float32(v_267+v_269)
-				*(*float32)(unsafe.Add(at3, j*8)) = v_270
-				*(*float32)(unsafe.Add(at3, j*8+4)) = v_271
-				v_272 := i0 & 15
-				if uint64(v_272) >= uint64(len2x0) {
+				v_262, v_263 := v_4, v_5
+				v_264, v_265 := float32(v_262+1), float32(v_263+0)
+				v_4 = v_264
+				v_5 = v_265
+				v_266, v_267 := v_4, v_5
+				v_268, v_269, v_270, v_271 := -v_266, -v_267, float32(v_2), float32(v_3)
+				v_272, v_273 := float32(v_268+v_270), float32(v_269+v_271)
+				*(*float32)(unsafe.Add(at3, j*8)) = v_272
+				*(*float32)(unsafe.Add(at3, j*8+4)) = v_273
+				v_274 := i0 & 15
+				if uint64(v_274) >= uint64(len2x0) {
 					s.Fault = 1
 					return
 				}
-				v_273, v_274 := v_4, v_5
-				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_272)*32)), -v_273)
-				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_272)*32+16)), -v_274)
-				v_275, v_276, v_277, v_278 := float64(float64(v_0*0.5)-float64(v_1*0)), float64(float64(v_0*0)+float64(v_1*0.5)), *(*float32)(unsafe.Add(at1, j*8+8)), *(*float32)(unsafe.Add(at1, j*8+12))
-				result_279, result_280, result_281, result_282 := v_275, v_276, v_277, v_278
-				total0[j&(abi.Lanes-1)] += result_279
-				total1[j&(abi.Lanes-1)] += result_280
-				total2[j&(abi.Lanes-1)] += result_281
-				total3[j&(abi.Lanes-1)] += result_282
+				v_275, v_276 := v_4, v_5
+				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_274)*32)), -v_275)
+				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_274)*32+16)), -v_276)
+				v_277, v_278, v_279, v_280 := float64(float64(v_0*0.5)-float64(v_1*0)), float64(float64(v_0*0)+float64(v_1*0.5)), *(*float32)(unsafe.Add(at1, j*8+8)), *(*float32)(unsafe.Add(at1, j*8+12))
+				result_281, result_282, result_283, result_284 := v_277, v_278, v_279, v_280
+				total0[j&(abi.Lanes-1)] += result_281
+				total1[j&(abi.Lanes-1)] += result_282
+				total2[j&(abi.Lanes-1)] += result_283
+				total3[j&(abi.Lanes-1)] += result_284
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
@@ -1289,246 +1292,247 @@ L0:
 		v_126 = v_123
 		v_127 = v_124
 	}
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_126
-	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_127
+	v_128, v_129 := v_126, v_127
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_128
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_129
 	probe.Bounds(i0-1, len4x0)
-	same_128 := v_4 == *(*float32)(probe.At(4, i0-1, 0, 0, 0, 0))
-	same_129 := same_128 && bool(v_5 == *(*float32)(unsafe.Add(probe.At(4, i0-1, 0, 0, 0, 0), 4)))
-	ok_130 := same_129
-	if !ok_130 {
-		v_131 := v_4
-		ok_130 = v_131 > 1
+	same_130 := v_4 == *(*float32)(probe.At(4, i0-1, 0, 0, 0, 0))
+	same_131 := same_130 && bool(v_5 == *(*float32)(unsafe.Add(probe.At(4, i0-1, 0, 0, 0, 0), 4)))
+	ok_132 := same_131
+	if !ok_132 {
+		v_133 := v_4
+		ok_132 = v_133 > 1
 	}
-	if ok_130 {
-		v_132, v_133, v_134, v_135 := float32(p0+0), float32(p4+2), v_4, v_5
-		v_136, v_137, v_138, v_139 := float64(v_134), float64(v_135), float64(v_132), float64(v_133)
-		v_140 := float32(float64(probe.Mul64(v_136, v_138) - probe.Mul64(v_137, v_139)))
-		v_141 := float32(float64(probe.Mul64(v_136, v_139) + probe.Mul64(v_137, v_138)))
-		v_4 = v_140
-		v_5 = v_141
+	if ok_132 {
+		v_134, v_135, v_136, v_137 := float32(p0+0), float32(p4+2), v_4, v_5
+		v_138, v_139, v_140, v_141 := float64(v_136), float64(v_137), float64(v_134), float64(v_135)
+		v_142 := float32(float64(probe.Mul64(v_138, v_140) - probe.Mul64(v_139, v_141)))
+		v_143 := float32(float64(probe.Mul64(v_138, v_141) + probe.Mul64(v_139, v_140)))
+		v_4 = v_142
+		v_5 = v_143
 	} else {
-		v_142, v_143, v_144 := float32(v_0), v_4, v_5
-		v_145, v_146, v_147, v_148 := float64(v_143), float64(v_144), float64(p4), float64(v_142)
-		a_149, b_150, c_151, d_152, re_153, im_154 := v_145, v_146, v_147, v_148, float64(0), float64(0)
+		v_144, v_145, v_146 := float32(v_0), v_4, v_5
+		v_147, v_148, v_149, v_150 := float64(v_145), float64(v_146), float64(p4), float64(v_144)
+		a_151, b_152, c_153, d_154, re_155, im_156 := v_147, v_148, v_149, v_150, float64(0), float64(0)
 	L1:
 		switch {
 		default:
-			v_155, v_156 := c_151, d_152
-			realIsLarger_157, v_158, v_159 := math.Abs(v_155) >= math.Abs(v_156), d_152, c_151
-			larger_160, smaller_161 := v_158, v_159
-			if realIsLarger_157 {
-				v_162, v_163 := c_151, d_152
-				larger_160 = v_162
-				smaller_161 = v_163
+			v_157, v_158 := c_153, d_154
+			realIsLarger_159, v_160, v_161 := math.Abs(v_157) >= math.Abs(v_158), d_154, c_153
+			larger_162, smaller_163 := v_160, v_161
+			if realIsLarger_159 {
+				v_164, v_165 := c_153, d_154
+				larger_162 = v_164
+				smaller_163 = v_165
 			}
-			ratio_164 := float64(smaller_161 / larger_160)
-			v_165 := float64(probe.Mul64(a_149, ratio_164) + b_150)
-			v_166 := float64(probe.Mul64(b_150, ratio_164) - a_149)
-			re_153 = v_165
-			im_154 = v_166
-			if realIsLarger_157 {
-				v_167 := float64(a_149 + probe.Mul64(b_150, ratio_164))
-				v_168 := float64(b_150 - probe.Mul64(a_149, ratio_164))
-				re_153 = v_167
-				im_154 = v_168
+			ratio_166 := float64(smaller_163 / larger_162)
+			v_167 := float64(probe.Mul64(a_151, ratio_166) + b_152)
+			v_168 := float64(probe.Mul64(b_152, ratio_166) - a_151)
+			re_155 = v_167
+			im_156 = v_168
+			if realIsLarger_159 {
+				v_169 := float64(a_151 + probe.Mul64(b_152, ratio_166))
+				v_170 := float64(b_152 - probe.Mul64(a_151, ratio_166))
+				re_155 = v_169
+				im_156 = v_170
 			}
-			scale_169 := float64(larger_160 + probe.Mul64(ratio_164, smaller_161))
-			v_170, v_171 := float64(re_153/scale_169), float64(im_154/scale_169)
-			re_153 = v_170
-			im_154 = v_171
-			v_172 := bool(re_153 == re_153) || bool(im_154 == im_154)
-			if v_172 {
-				v_173, v_174 := re_153, im_154
-				re_153 = v_173
-				im_154 = v_174
+			scale_171 := float64(larger_162 + probe.Mul64(ratio_166, smaller_163))
+			v_172, v_173 := float64(re_155/scale_171), float64(im_156/scale_171)
+			re_155 = v_172
+			im_156 = v_173
+			v_174 := bool(re_155 == re_155) || bool(im_156 == im_156)
+			if v_174 {
+				v_175, v_176 := re_155, im_156
+				re_155 = v_175
+				im_156 = v_176
 			} else {
-				ok_175 := false
-				if !ok_175 {
-					v_176 := bool(c_151 == 0) && bool(d_152 == 0)
-					ok_175 = v_176
+				ok_177 := false
+				if !ok_177 {
+					v_178 := bool(c_153 == 0) && bool(d_154 == 0)
+					ok_177 = v_178
 				}
-				if ok_175 {
-					sign_177 := c_151
-					v_178 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_177)))) & 9223372036854775808)
-					v_179 := math.Float64frombits(v_178)
-					scale_169 = v_179
-					v_180 := probe.Mul64(scale_169, a_149)
-					v_181 := probe.Mul64(scale_169, b_150)
-					re_153 = v_180
-					im_154 = v_181
+				if ok_177 {
+					sign_179 := c_153
+					v_180 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_179)))) & 9223372036854775808)
+					v_181 := math.Float64frombits(v_180)
+					scale_171 = v_181
+					v_182 := probe.Mul64(scale_171, a_151)
+					v_183 := probe.Mul64(scale_171, b_152)
+					re_155 = v_182
+					im_156 = v_183
 				} else {
-					ok_182 := false
-					if !ok_182 {
-						x_183, y_184 := a_149, b_150
-						v_185 := x_183 > 1.7976931348623157e+308
-						ok_186 := v_185
-						if !ok_186 {
-							v_187 := x_183 < (-1.7976931348623157e+308)
-							ok_186 = v_187
+					ok_184 := false
+					if !ok_184 {
+						x_185, y_186 := a_151, b_152
+						v_187 := x_185 > 1.7976931348623157e+308
+						ok_188 := v_187
+						if !ok_188 {
+							v_189 := x_185 < (-1.7976931348623157e+308)
+							ok_188 = v_189
 						}
-						v_188 := ok_186
-						ok_189 := v_188
-						if !ok_189 {
-							v_190 := y_184 > 1.7976931348623157e+308
-							ok_191 := v_190
-							if !ok_191 {
-								v_192 := y_184 < (-1.7976931348623157e+308)
-								ok_191 = v_192
+						v_190 := ok_188
+						ok_191 := v_190
+						if !ok_191 {
+							v_192 := y_186 > 1.7976931348623157e+308
+							ok_193 := v_192
+							if !ok_193 {
+								v_194 := y_186 < (-1.7976931348623157e+308)
+								ok_193 = v_194
 							}
-							v_193 := ok_191
-							ok_189 = v_193
+							v_195 := ok_193
+							ok_191 = v_195
 						}
-						v_194 := ok_189
-						ok_195 := v_194
-						if ok_195 {
-							x_196, y_197 := c_151, d_152
-							ok_198 := math.Abs(x_196) <= 1.7976931348623157e+308
-							if ok_198 {
-								ok_198 = math.Abs(y_197) <= 1.7976931348623157e+308
+						v_196 := ok_191
+						ok_197 := v_196
+						if ok_197 {
+							x_198, y_199 := c_153, d_154
+							ok_200 := math.Abs(x_198) <= 1.7976931348623157e+308
+							if ok_200 {
+								ok_200 = math.Abs(y_199) <= 1.7976931348623157e+308
 							}
-							v_199 := ok_198
-							ok_195 = v_199
+							v_201 := ok_200
+							ok_197 = v_201
 						}
-						ok_182 = ok_195
+						ok_184 = ok_197
 					}
-					if ok_182 {
-						x_200, size_201 := a_149, float64(0)
-						v_202 := x_200 > 1.7976931348623157e+308
-						ok_203 := v_202
-						if !ok_203 {
-							v_204 := x_200 < (-1.7976931348623157e+308)
-							ok_203 = v_204
+					if ok_184 {
+						x_202, size_203 := a_151, float64(0)
+						v_204 := x_202 > 1.7976931348623157e+308
+						ok_205 := v_204
+						if !ok_205 {
+							v_206 := x_202 < (-1.7976931348623157e+308)
+							ok_205 = v_206
 						}
-						v_205 := ok_203
-						if v_205 {
-							size_201 = 1
+						v_207 := ok_205
+						if v_207 {
+							size_203 = 1
 						}
-						f_206 := size_201
-						v_207 := (math.Float64bits(float64(probe.Visible(float64(f_206)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_200)))) & 9223372036854775808)
-						v_208, x_209, size_210 := math.Float64frombits(v_207), b_150, float64(0)
-						v_211 := x_209 > 1.7976931348623157e+308
-						ok_212 := v_211
-						if !ok_212 {
-							v_213 := x_209 < (-1.7976931348623157e+308)
-							ok_212 = v_213
+						f_208 := size_203
+						v_209 := (math.Float64bits(float64(probe.Visible(float64(f_208)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_202)))) & 9223372036854775808)
+						v_210, x_211, size_212 := math.Float64frombits(v_209), b_152, float64(0)
+						v_213 := x_211 > 1.7976931348623157e+308
+						ok_214 := v_213
+						if !ok_214 {
+							v_215 := x_211 < (-1.7976931348623157e+308)
+							ok_214 = v_215
 						}
-						v_214 := ok_212
-						if v_214 {
-							size_210 = 1
+						v_216 := ok_214
+						if v_216 {
+							size_212 = 1
 						}
-						f_215 := size_210
-						v_216 := (math.Float64bits(float64(probe.Visible(float64(f_215)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_209)))) & 9223372036854775808)
-						v_217 := math.Float64frombits(v_216)
-						scale_169 = math.Float64frombits(0x7ff0000000000000)
-						a_149 = v_208
-						b_150 = v_217
+						f_217 := size_212
+						v_218 := (math.Float64bits(float64(probe.Visible(float64(f_217)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_211)))) & 9223372036854775808)
+						v_219 := math.Float64frombits(v_218)
+						scale_171 = math.Float64frombits(0x7ff0000000000000)
+						a_151 = v_210
+						b_152 = v_219
 					} else {
-						ok_218 := false
-						if !ok_218 {
-							x_219, y_220 := c_151, d_152
-							v_221 := x_219 > 1.7976931348623157e+308
-							ok_222 := v_221
-							if !ok_222 {
-								v_223 := x_219 < (-1.7976931348623157e+308)
-								ok_222 = v_223
+						ok_220 := false
+						if !ok_220 {
+							x_221, y_222 := c_153, d_154
+							v_223 := x_221 > 1.7976931348623157e+308
+							ok_224 := v_223
+							if !ok_224 {
+								v_225 := x_221 < (-1.7976931348623157e+308)
+								ok_224 = v_225
 							}
-							v_224 := ok_222
-							ok_225 := v_224
-							if !ok_225 {
-								v_226 := y_220 > 1.7976931348623157e+308
-								ok_227 := v_226
-								if !ok_227 {
-									v_228 := y_220 < (-1.7976931348623157e+308)
-									ok_227 = v_228
+							v_226 := ok_224
+							ok_227 := v_226
+							if !ok_227 {
+								v_228 := y_222 > 1.7976931348623157e+308
+								ok_229 := v_228
+								if !ok_229 {
+									v_230 := y_222 < (-1.7976931348623157e+308)
+									ok_229 = v_230
 								}
-								v_229 := ok_227
-								ok_225 = v_229
+								v_231 := ok_229
+								ok_227 = v_231
 							}
-							v_230 := ok_225
-							ok_231 := v_230
-							if ok_231 {
-								x_232, y_233 := a_149, b_150
-								ok_234 := math.Abs(x_232) <= 1.7976931348623157e+308
-								if ok_234 {
-									ok_234 = math.Abs(y_233) <= 1.7976931348623157e+308
+							v_232 := ok_227
+							ok_233 := v_232
+							if ok_233 {
+								x_234, y_235 := a_151, b_152
+								ok_236 := math.Abs(x_234) <= 1.7976931348623157e+308
+								if ok_236 {
+									ok_236 = math.Abs(y_235) <= 1.7976931348623157e+308
 								}
-								v_235 := ok_234
-								ok_231 = v_235
+								v_237 := ok_236
+								ok_233 = v_237
 							}
-							ok_218 = ok_231
+							ok_220 = ok_233
 						}
-						if ok_218 {
-							x_236, size_237 := c_151, float64(0)
-							v_238 := x_236 > 1.7976931348623157e+308
-							ok_239 := v_238
-							if !ok_239 {
-								v_240 := x_236 < (-1.7976931348623157e+308)
-								ok_239 = v_240
+						if ok_220 {
+							x_238, size_239 := c_153, float64(0)
+							v_240 := x_238 > 1.7976931348623157e+308
+							ok_241 := v_240
+							if !ok_241 {
+								v_242 := x_238 < (-1.7976931348623157e+308)
+								ok_241 = v_242
 							}
-							v_241 := ok_239
-							if v_241 {
-								size_237 = 1
+							v_243 := ok_241
+							if v_243 {
+								size_239 = 1
 							}
-							f_242 := size_237
-							v_243 := (math.Float64bits(float64(probe.Visible(float64(f_242)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_236)))) & 9223372036854775808)
-							v_244, x_245, size_246 := math.Float64frombits(v_243), d_152, float64(0)
-							v_247 := x_245 > 1.7976931348623157e+308
-							ok_248 := v_247
-							if !ok_248 {
-								v_249 := x_245 < (-1.7976931348623157e+308)
-								ok_248 = v_249
+							f_244 := size_239
+							v_245 := (math.Float64bits(float64(probe.Visible(float64(f_244)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_238)))) & 9223372036854775808)
+							v_246, x_247, size_248 := math.Float64frombits(v_245), d_154, float64(0)
+							v_249 := x_247 > 1.7976931348623157e+308
+							ok_250 := v_249
+							if !ok_250 {
+								v_251 := x_247 < (-1.7976931348623157e+308)
+								ok_250 = v_251
 							}
-							v_250 := ok_248
-							if v_250 {
-								size_246 = 1
+							v_252 := ok_250
+							if v_252 {
+								size_248 = 1
 							}
-							f_251 := size_246
-							v_252 := (math.Float64bits(float64(probe.Visible(float64(f_251)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_245)))) & 9223372036854775808)
-							v_253 := math.Float64frombits(v_252)
-							scale_169 = 0
-							c_151 = v_244
-							d_152 = v_253
+							f_253 := size_248
+							v_254 := (math.Float64bits(float64(probe.Visible(float64(f_253)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_247)))) & 9223372036854775808)
+							v_255 := math.Float64frombits(v_254)
+							scale_171 = 0
+							c_153 = v_246
+							d_154 = v_255
 						} else {
-							v_254, v_255 := re_153, im_154
-							re_153 = v_254
-							im_154 = v_255
+							v_256, v_257 := re_155, im_156
+							re_155 = v_256
+							im_156 = v_257
 							break L1
 						}
 					}
-					v_256 := probe.Mul64(scale_169, float64(probe.Mul64(a_149, c_151)+probe.Mul64(b_150, d_152)))
-					v_257 := probe.Mul64(scale_169, float64(probe.Mul64(b_150, c_151)-probe.Mul64(a_149, d_152)))
-					re_153 = v_256
-					im_154 = v_257
+					v_258 := probe.Mul64(scale_171, float64(probe.Mul64(a_151, c_153)+probe.Mul64(b_152, d_154)))
+					v_259 := probe.Mul64(scale_171, float64(probe.Mul64(b_152, c_153)-probe.Mul64(a_151, d_154)))
+					re_155 = v_258
+					im_156 = v_259
 				}
 			}
 		}
-		v_258, v_259 := float32(re_153), float32(im_154)
-		v_4 = v_258
-		v_5 = v_259
+		v_260, v_261 := float32(re_155), float32(im_156)
+		v_4 = v_260
+		v_5 = v_261
 	}
-	v_260, v_261 := v_4, v_5
-	v_262, v_263 := float32(v_260+1), float32(v_261+0)
-	v_4 = v_262
-	v_5 = v_263
+	v_262, v_263 := v_4, v_5
+	v_264, v_265 := float32(v_262+1), float32(v_263+0)
+	v_4 = v_264
+	v_5 = v_265
 	probe.Bounds(i0, len1x0)
-	v_264, v_265 := v_4, v_5
-	v_266, v_267, v_268, v_269 := -v_264, -v_265, float32(v_2), float32(v_3)
-	v_270, v_271 := float32(v_266+v_268), float32(v_267+v_269)
-	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = v_270
-	*(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 4)) = v_271
-	v_272 := i0 & 15
-	probe.Bounds(v_272, len2x0)
-	v_273, v_274 := v_4, v_5
-	*(*float32)(probe.At(2, v_272, 0, 0, 0, 0)) += -v_273
-	*(*float32)(unsafe.Add(probe.At(2, v_272, 0, 0, 0, 0), 4)) += -v_274
-	v_275 := float64(probe.Mul64(v_0, 0.5) - probe.Mul64(v_1, 0))
-	v_276 := float64(probe.Mul64(v_0, 0) + probe.Mul64(v_1, 0.5))
+	v_266, v_267 := v_4, v_5
+	v_268, v_269, v_270, v_271 := -v_266, -v_267, float32(v_2), float32(v_3)
+	v_272, v_273 := float32(v_268+v_270), float32(v_269+v_271)
+	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = v_272
+	*(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 4)) = v_273
+	v_274 := i0 & 15
+	probe.Bounds(v_274, len2x0)
+	v_275, v_276 := v_4, v_5
+	*(*float32)(probe.At(2, v_274, 0, 0, 0, 0)) += -v_275
+	*(*float32)(unsafe.Add(probe.At(2, v_274, 0, 0, 0, 0), 4)) += -v_276
+	v_277 := float64(probe.Mul64(v_0, 0.5) - probe.Mul64(v_1, 0))
+	v_278 := float64(probe.Mul64(v_0, 0) + probe.Mul64(v_1, 0.5))
 	probe.Bounds(i0+1, len4x0)
-	v_277 := *(*float32)(probe.At(4, i0+1, 0, 0, 0, 0))
-	v_278 := *(*float32)(unsafe.Add(probe.At(4, i0+1, 0, 0, 0, 0), 4))
-	result_279, result_280, result_281, result_282 := v_275, v_276, v_277, v_278
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_279))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_280))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float32bits(result_281))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(math.Float32bits(result_282))
+	v_279 := *(*float32)(probe.At(4, i0+1, 0, 0, 0, 0))
+	v_280 := *(*float32)(unsafe.Add(probe.At(4, i0+1, 0, 0, 0, 0), 4))
+	result_281, result_282, result_283, result_284 := v_277, v_278, v_279, v_280
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_281))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_282))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float32bits(result_283))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(math.Float32bits(result_284))
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_67ee7980c6cb2c91_32[3] = {0}, *const troika_67ee7980c6cb2c91_64[3] = {0};
+void *const troika_a49348d0b2a422ef_32[3] = {0}, *const troika_a49348d0b2a422ef_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -38,103 +38,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
 					if (TK_RARELY(!part)) { TK_SUM(f64, total0, 0, n); TK_SUM(f64, total1, 0, n); TK_SUM(f32, total2, 0, n); TK_SUM(f32, total3, 0, n); continue; } const vmask m = TK_MASK(part);
-					vi64 t21 = TK_RAMP(i64, x, (tk_i64)1); tk_i64 t22 = tk_mul_i64(x, (tk_i64)16); tk_i64 t23 = tk_add_i64(t1, t22); vf64 t24 = TK_LOAD_SPACED(f64, f64, t23, 2, 0, 1, m);
-					vf64 t25 = TK_LOAD_SPACED(f64, f64, t23, 2, 1, 1, m); tk_i64 t26 = tk_add_i64(t23, (tk_i64)16); vf64 t27 = TK_LOAD_SPACED(f64, f64, t26, 2, 0, 1, m);
-					vf64 t28 = TK_LOAD_SPACED(f64, f64, t26, 2, 1, 1, m); tk_i64 t29 = tk_mul_i64(x, (tk_i64)8); tk_i64 t30 = tk_add_i64(t2, t29); vf32 t31 = TK_LOAD_SPACED(f32, f32, t30, 2, 0, 1, m);
-					vf32 t32 = TK_LOAD_SPACED(f32, f32, t30, 2, 1, 1, m); vf64 t33 = TK_ABS(f64, t27); vf64 t34 = TK_ABS(f64, t28); vmask t35 = TK_COMPARE(f64, ge, t33, t34);
-					vf64 t36 = TK_SELECT(f64, t35, t27, t28); vf64 t37 = TK_SELECT(f64, t35, t28, t27); vf64 t38 = t37 / t36; vf64 t39 = t24 * t38; vf64 t40 = t25 * t38; vf64 t41 = t36 + (t38 * t37);
-					vf64 t42 = TK_SELECT(f64, t35, (t24 + t40), (t39 + t25)) / t41; vf64 t43 = TK_SELECT(f64, t35, (t25 - t39), (t40 - t24)) / t41;
-					vmask t44 = TK_OR(TK_COMPARE(f64, eq, t42, t42), TK_COMPARE(f64, eq, t43, t43)); vmask t45 = TK_AND_NOT(m, t44); vmask t46 = TK_FILL(0); vf64 t47 = TK_SPLAT(f64, 0x0p+00);
-					vf64 t48 = TK_SPLAT(f64, 0x0p+00);
-					if (TK_ANY(t45)) {
-						vmask t49 = TK_AND(TK_COMPARE(f64, eq, t27, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t28, TK_SPLAT(f64, 0x0p+00))); vu64 t50 = (vu64)t27 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
-						vf64 t51 = (vf64)(t50 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t52 = TK_AND_NOT(t45, t49); vmask t53 = TK_FILL(0); vf64 t54 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t55 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(t52)) {
-							vmask t56 = TK_COMPARE(f64, gt, t24, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t57 = TK_OR(t56, TK_AND_NOT(TK_COMPARE(f64, lt, t24, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t56));
-							vmask t58 = TK_COMPARE(f64, gt, t25, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t59 = TK_OR(t58, TK_AND_NOT(TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t58));
-							vmask t60 = TK_AND(TK_COMPARE(f64, le, t33, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t34, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-							vmask t61 = TK_AND(TK_OR(t57, TK_AND_NOT(t59, t57)), t60); vf64 t62 = TK_SPLAT(f64, 0x0p+00); vf64 t63 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(TK_AND(t52, t61))) {
-								vu64 t64 = (vu64)TK_SELECT(f64, t57, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-								vu64 t65 = (vu64)TK_SELECT(f64, t59, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-								t62 = (vf64)(t64 | ((vu64)t24 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t63 = (vf64)(t65 | ((vu64)t25 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+					vi64 t21 = TK_RAMP(i64, x, (tk_i64)1); tk_i64 t22 = tk_mul_i64(x, (tk_i64)16); tk_i64 t23 = tk_add_i64(t1, t22); vf64 t24 = TK_LOAD_HALF(t23, (tk_i64)16, 1, 0, m);
+					vf64 t25 = TK_LOAD_HALF(t23, (tk_i64)16, 1, 1, m); vf64 t26 = TK_PART(t24, t25, 1, 0); vf64 t27 = TK_PART(t24, t25, 1, 1); tk_i64 t28 = tk_add_i64(t23, (tk_i64)16);
+					vf64 t29 = TK_LOAD_HALF(t28, (tk_i64)16, 1, 0, m); vf64 t30 = TK_LOAD_HALF(t28, (tk_i64)16, 1, 1, m); vf64 t31 = TK_PART(t29, t30, 1, 0); vf64 t32 = TK_PART(t29, t30, 1, 1);
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8); tk_i64 t34 = tk_add_i64(t2, t33); vf32 t35 = TK_LOAD_SPACED(f32, f32, t34, 2, 0, 1, m); vf32 t36 = TK_LOAD_SPACED(f32, f32, t34, 2, 1, 1, m);
+					vf64 t37 = TK_ABS(f64, t31); vf64 t38 = TK_ABS(f64, t32); vmask t39 = TK_COMPARE(f64, ge, t37, t38); vf64 t40 = TK_SELECT(f64, t39, t31, t32); vf64 t41 = TK_SELECT(f64, t39, t32, t31);
+					vf64 t42 = t41 / t40; vf64 t43 = t26 * t42; vf64 t44 = t27 * t42; vf64 t45 = t40 + (t42 * t41); vf64 t46 = TK_SELECT(f64, t39, (t26 + t44), (t43 + t27)) / t45;
+					vf64 t47 = TK_SELECT(f64, t39, (t27 - t43), (t44 - t26)) / t45; vmask t48 = TK_OR(TK_COMPARE(f64, eq, t46, t46), TK_COMPARE(f64, eq, t47, t47)); vmask t49 = TK_AND_NOT(m, t48);
+					vmask t50 = TK_FILL(0); vf64 t51 = TK_SPLAT(f64, 0x0p+00); vf64 t52 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(t49)) {
+						vmask t53 = TK_AND(TK_COMPARE(f64, eq, t31, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t32, TK_SPLAT(f64, 0x0p+00))); vu64 t54 = (vu64)t31 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+						vf64 t55 = (vf64)(t54 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t56 = TK_AND_NOT(t49, t53); vmask t57 = TK_FILL(0); vf64 t58 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t59 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t56)) {
+							vmask t60 = TK_COMPARE(f64, gt, t26, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t61 = TK_OR(t60, TK_AND_NOT(TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t60));
+							vmask t62 = TK_COMPARE(f64, gt, t27, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t63 = TK_OR(t62, TK_AND_NOT(TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t62));
+							vmask t64 = TK_AND(TK_COMPARE(f64, le, t37, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t38, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+							vmask t65 = TK_AND(TK_OR(t61, TK_AND_NOT(t63, t61)), t64); vf64 t66 = TK_SPLAT(f64, 0x0p+00); vf64 t67 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_AND(t56, t65))) {
+								vu64 t68 = (vu64)TK_SELECT(f64, t61, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								vu64 t69 = (vu64)TK_SELECT(f64, t63, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								t66 = (vf64)(t68 | ((vu64)t26 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t67 = (vf64)(t69 | ((vu64)t27 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 							}
-							vmask t66 = TK_AND_NOT(t52, t61); vmask t67 = TK_FILL(0); vf64 t68 = TK_SPLAT(f64, 0x0p+00); vf64 t69 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(t66)) {
-								vmask t70 = TK_COMPARE(f64, gt, t27, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t71 = TK_OR(t70, TK_AND_NOT(TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t70));
-								vmask t72 = TK_COMPARE(f64, gt, t28, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t73 = TK_OR(t72, TK_AND_NOT(TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t72));
-								vmask t74 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t24), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t25), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t75 = TK_AND(TK_OR(t71, TK_AND_NOT(t73, t71)), t74); vf64 t76 = TK_SPLAT(f64, 0x0p+00); vf64 t77 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_AND(t66, t75))) {
-									vu64 t78 = (vu64)TK_SELECT(f64, t71, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t79 = (vu64)TK_SELECT(f64, t73, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t76 = (vf64)(t78 | t50);
-									t77 = (vf64)(t79 | ((vu64)t28 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+							vmask t70 = TK_AND_NOT(t56, t65); vmask t71 = TK_FILL(0); vf64 t72 = TK_SPLAT(f64, 0x0p+00); vf64 t73 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t70)) {
+								vmask t74 = TK_COMPARE(f64, gt, t31, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t75 = TK_OR(t74, TK_AND_NOT(TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t74));
+								vmask t76 = TK_COMPARE(f64, gt, t32, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t77 = TK_OR(t76, TK_AND_NOT(TK_COMPARE(f64, lt, t32, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t76));
+								vmask t78 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t26), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t27), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t79 = TK_AND(TK_OR(t75, TK_AND_NOT(t77, t75)), t78); vf64 t80 = TK_SPLAT(f64, 0x0p+00); vf64 t81 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t70, t79))) {
+									vu64 t82 = (vu64)TK_SELECT(f64, t75, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t83 = (vu64)TK_SELECT(f64, t77, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t80 = (vf64)(t82 | t54);
+									t81 = (vf64)(t83 | ((vu64)t32 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 								}
-								t67 = TK_NOT(t75); t68 = t76; t69 = t77;
+								t71 = TK_NOT(t79); t72 = t80; t73 = t81;
 							}
-							vf64 t80 = TK_SELECT(f64, t61, t62, t24); vf64 t81 = TK_SELECT(f64, t61, t63, t25); vf64 t82 = TK_SELECT(f64, t61, t27, t68); vf64 t83 = TK_SELECT(f64, t61, t28, t69);
-							vf64 t84 = TK_SELECT(f64, t61, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t53 = TK_AND_NOT(t67, t61); t54 = (t84 * ((t80 * t82) + (t81 * t83)));
-							t55 = (t84 * ((t81 * t82) - (t80 * t83)));
+							vf64 t84 = TK_SELECT(f64, t65, t66, t26); vf64 t85 = TK_SELECT(f64, t65, t67, t27); vf64 t86 = TK_SELECT(f64, t65, t31, t72); vf64 t87 = TK_SELECT(f64, t65, t32, t73);
+							vf64 t88 = TK_SELECT(f64, t65, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t57 = TK_AND_NOT(t71, t65); t58 = (t88 * ((t84 * t86) + (t85 * t87)));
+							t59 = (t88 * ((t85 * t86) - (t84 * t87)));
 						}
-						t46 = TK_AND_NOT(t53, t49); t47 = TK_SELECT(f64, t49, (t51 * t24), t54); t48 = TK_SELECT(f64, t49, (t51 * t25), t55);
+						t50 = TK_AND_NOT(t57, t53); t51 = TK_SELECT(f64, t53, (t55 * t26), t58); t52 = TK_SELECT(f64, t53, (t55 * t27), t59);
 					}
-					vmask t85 = TK_AND_NOT(t46, t44); vf64 t86 = TK_CONVERT(f64, f32, t31); vf64 t87 = TK_CONVERT(f64, f32, t32);
-					vmask t88 = TK_COMPARE(i64, eq, (t21 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
-					vf64 t89 = TK_SELECT(f64, t88, TK_SELECT(f64, t85, t42, TK_SELECT(f64, t44, t42, t47)), (((t24 * t27) - (t25 * t28)) - t86));
-					vf64 t90 = TK_SELECT(f64, t88, TK_SELECT(f64, t85, t43, TK_SELECT(f64, t44, t43, t48)), (((t24 * t28) + (t25 * t27)) - t87)); tk_i64 t91 = tk_add_i64(t3, t22);
-					tk_i64 t92 = tk_add_i64(t30, (tk_i64)-8); TK_STORE_SPACED(f64, f64, t91, 2, 0, t89, m); TK_STORE_SPACED(f64, f64, t91, 2, 1, t90, m); vf32 t93 = TK_LOAD_SPACED(f32, f32, t92, 2, 0, 1, m);
-					vf32 t94 = TK_LOAD_SPACED(f32, f32, t92, 2, 1, 1, m); vmask t95 = TK_AND(TK_COMPARE(f32, eq, t31, t93), TK_COMPARE(f32, eq, t32, t94));
-					vmask t96 = TK_OR(t95, TK_AND_NOT(TK_COMPARE(f32, gt, t31, TK_SPLAT(f32, 0x1p+00f)), t95)); vmask t97 = TK_AND_NOT(m, t96); vf32 t98 = TK_SPLAT(f32, 0x0p+00f); vf32 t99 = TK_SPLAT(f32, 0x0p+00f);
-					if (TK_ANY(t97)) {
-						vf64 t100 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t24)); vf64 t101 = TK_ABS(f64, t100); vmask t102 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t101);
-						vf64 t103 = TK_SELECT(f64, t102, TK_SPLAT(f64, t7), t100); vf64 t104 = TK_SELECT(f64, t102, t100, TK_SPLAT(f64, t7)); vf64 t105 = t104 / t103; vf64 t106 = t86 * t105; vf64 t107 = t87 * t105;
-						vf64 t108 = t103 + (t105 * t104); vf64 t109 = TK_SELECT(f64, t102, (t86 + t107), (t106 + t87)) / t108; vf64 t110 = TK_SELECT(f64, t102, (t87 - t106), (t107 - t86)) / t108;
-						vmask t111 = TK_OR(TK_COMPARE(f64, eq, t109, t109), TK_COMPARE(f64, eq, t110, t110)); vmask t112 = TK_AND_NOT(t97, t111); vmask t113 = TK_FILL(0); vf64 t114 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t115 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(t112)) {
-							vmask t116 = TK_AND(TK_COMPARE(f64, eq, t100, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t117 = TK_AND_NOT(t112, t116); vmask t118 = TK_FILL(0); vf64 t119 = TK_SPLAT(f64, 0x0p+00);
-							vf64 t120 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(t117)) {
-								vmask t121 = TK_COMPARE(f64, gt, t86, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t122 = TK_OR(t121, TK_AND_NOT(TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t121));
-								vmask t123 = TK_COMPARE(f64, gt, t87, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t124 = TK_OR(t123, TK_AND_NOT(TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t123));
-								vmask t125 = TK_AND(TK_OR(t122, TK_AND_NOT(t124, t122)), TK_AND(TK_COMPARE(f64, le, t101, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12))); vf64 t126 = TK_SPLAT(f64, 0x0p+00);
-								vf64 t127 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_AND(t117, t125))) {
-									vu64 t128 = (vu64)TK_SELECT(f64, t122, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t129 = (vu64)TK_SELECT(f64, t124, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									t126 = (vf64)(t128 | ((vu64)t86 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t127 = (vf64)(t129 | ((vu64)t87 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+					vmask t89 = TK_AND_NOT(t50, t48); vf64 t90 = TK_CONVERT(f64, f32, t35); vf64 t91 = TK_CONVERT(f64, f32, t36);
+					vmask t92 = TK_COMPARE(i64, eq, (t21 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+					vf64 t93 = TK_SELECT(f64, t92, TK_SELECT(f64, t89, t46, TK_SELECT(f64, t48, t46, t51)), (((t26 * t31) - (t27 * t32)) - t90));
+					vf64 t94 = TK_SELECT(f64, t92, TK_SELECT(f64, t89, t47, TK_SELECT(f64, t48, t47, t52)), (((t26 * t32) + (t27 * t31)) - t91)); TK_STORE_COMPLEX(tk_add_i64(t3, t22), (tk_i64)16, 1, t93, t94, m);
+					tk_i64 t95 = tk_add_i64(t34, (tk_i64)-8); vf32 t96 = TK_LOAD_SPACED(f32, f32, t95, 2, 0, 1, m); vf32 t97 = TK_LOAD_SPACED(f32, f32, t95, 2, 1, 1, m);
+					vmask t98 = TK_AND(TK_COMPARE(f32, eq, t35, t96), TK_COMPARE(f32, eq, t36, t97)); vmask t99 = TK_OR(t98, TK_AND_NOT(TK_COMPARE(f32, gt, t35, TK_SPLAT(f32, 0x1p+00f)), t98));
+					vmask t100 = TK_AND_NOT(m, t99); vf32 t101 = TK_SPLAT(f32, 0x0p+00f); vf32 t102 = TK_SPLAT(f32, 0x0p+00f);
+					if (TK_ANY(t100)) {
+						vf64 t103 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t26)); vf64 t104 = TK_ABS(f64, t103); vmask t105 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t104);
+						vf64 t106 = TK_SELECT(f64, t105, TK_SPLAT(f64, t7), t103); vf64 t107 = TK_SELECT(f64, t105, t103, TK_SPLAT(f64, t7)); vf64 t108 = t107 / t106; vf64 t109 = t90 * t108; vf64 t110 = t91 * t108;
+						vf64 t111 = t106 + (t108 * t107); vf64 t112 = TK_SELECT(f64, t105, (t90 + t110), (t109 + t91)) / t111; vf64 t113 = TK_SELECT(f64, t105, (t91 - t109), (t110 - t90)) / t111;
+						vmask t114 = TK_OR(TK_COMPARE(f64, eq, t112, t112), TK_COMPARE(f64, eq, t113, t113)); vmask t115 = TK_AND_NOT(t100, t114); vmask t116 = TK_FILL(0); vf64 t117 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t118 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t115)) {
+							vmask t119 = TK_AND(TK_COMPARE(f64, eq, t103, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t120 = TK_AND_NOT(t115, t119); vmask t121 = TK_FILL(0); vf64 t122 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t123 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t120)) {
+								vmask t124 = TK_COMPARE(f64, gt, t90, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t125 = TK_OR(t124, TK_AND_NOT(TK_COMPARE(f64, lt, t90, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t124));
+								vmask t126 = TK_COMPARE(f64, gt, t91, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t127 = TK_OR(t126, TK_AND_NOT(TK_COMPARE(f64, lt, t91, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t126));
+								vmask t128 = TK_AND(TK_OR(t125, TK_AND_NOT(t127, t125)), TK_AND(TK_COMPARE(f64, le, t104, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12))); vf64 t129 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t130 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t120, t128))) {
+									vu64 t131 = (vu64)TK_SELECT(f64, t125, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t132 = (vu64)TK_SELECT(f64, t127, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t129 = (vf64)(t131 | ((vu64)t90 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t130 = (vf64)(t132 | ((vu64)t91 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 								}
-								vmask t130 = TK_AND_NOT(t117, t125); vmask t131 = TK_FILL(0); vf64 t132 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(t130)) {
-									vmask t133 = TK_COMPARE(f64, gt, t100, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t134 = TK_OR(t133, TK_AND_NOT(TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t133));
-									vmask t135 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t86), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t87), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t136 = TK_AND(TK_OR(TK_AND(t134, TK_FILL(t15)), TK_FILL(t14)), t135); vf64 t137 = TK_SPLAT(f64, 0x0p+00);
-									if (TK_ANY(TK_AND(t130, t136))) {
-										vu64 t138 = (vu64)TK_SELECT(f64, t134, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										t137 = (vf64)(t138 | ((vu64)t100 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								vmask t133 = TK_AND_NOT(t120, t128); vmask t134 = TK_FILL(0); vf64 t135 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(t133)) {
+									vmask t136 = TK_COMPARE(f64, gt, t103, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t137 = TK_OR(t136, TK_AND_NOT(TK_COMPARE(f64, lt, t103, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t136));
+									vmask t138 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t90), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t91), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t139 = TK_AND(TK_OR(TK_AND(t137, TK_FILL(t15)), TK_FILL(t14)), t138); vf64 t140 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_AND(t133, t139))) {
+										vu64 t141 = (vu64)TK_SELECT(f64, t137, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t140 = (vf64)(t141 | ((vu64)t103 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 									}
-									t131 = TK_NOT(t136); t132 = t137;
+									t134 = TK_NOT(t139); t135 = t140;
 								}
-								vf64 t139 = TK_SELECT(f64, t125, t126, t86); vf64 t140 = TK_SELECT(f64, t125, t127, t87); vf64 t141 = TK_SELECT(f64, t125, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
-								vf64 t142 = TK_SELECT(f64, t125, t100, t132); vf64 t143 = TK_SELECT(f64, t125, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t118 = TK_AND_NOT(t131, t125);
-								t119 = (t143 * ((t139 * t141) + (t140 * t142))); t120 = (t143 * ((t140 * t141) - (t139 * t142)));
+								vf64 t142 = TK_SELECT(f64, t128, t129, t90); vf64 t143 = TK_SELECT(f64, t128, t130, t91); vf64 t144 = TK_SELECT(f64, t128, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+								vf64 t145 = TK_SELECT(f64, t128, t103, t135); vf64 t146 = TK_SELECT(f64, t128, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t121 = TK_AND_NOT(t134, t128);
+								t122 = (t146 * ((t142 * t144) + (t143 * t145))); t123 = (t146 * ((t143 * t144) - (t142 * t145)));
 							}
-							t113 = TK_AND_NOT(t118, t116); t114 = TK_SELECT(f64, t116, (t11 * t86), t119); t115 = TK_SELECT(f64, t116, (t11 * t87), t120);
+							t116 = TK_AND_NOT(t121, t119); t117 = TK_SELECT(f64, t119, (t11 * t90), t122); t118 = TK_SELECT(f64, t119, (t11 * t91), t123);
 						}
-						vmask t144 = TK_AND_NOT(t113, t111); t98 = TK_CONVERT(f32, f64, TK_SELECT(f64, t144, t109, TK_SELECT(f64, t111, t109, t114)));
-						t99 = TK_CONVERT(f32, f64, TK_SELECT(f64, t144, t110, TK_SELECT(f64, t111, t110, t115)));
+						vmask t147 = TK_AND_NOT(t116, t114); t101 = TK_CONVERT(f32, f64, TK_SELECT(f64, t147, t112, TK_SELECT(f64, t114, t112, t117)));
+						t102 = TK_CONVERT(f32, f64, TK_SELECT(f64, t147, t113, TK_SELECT(f64, t114, t113, t118)));
 					}
-					vf32 t145 = -(TK_SELECT(f32, t96, TK_CONVERT(f32, f64, ((t86 * t5) - (t87 * t6))), t98) + 0x1p+00f);
-					vf32 t146 = -(TK_SELECT(f32, t96, TK_CONVERT(f32, f64, ((t86 * t6) + (t87 * t5))), t99) + 0x0p+00f); tk_i64 t147 = tk_add_i64(t18, t29); vi64 t148 = t21 & TK_SPLAT(i64, (tk_i64)15);
-					TK_STORE_SPACED(f32, f32, t147, 2, 0, (t145 + TK_CONVERT(f32, f64, t27)), m); TK_STORE_SPACED(f32, f32, t147, 2, 1, (t146 + TK_CONVERT(f32, f64, t28)), m);
-					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t148, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
-					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t148, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t145), TK_CONVERT(f64, f32, t146), m); tk_i64 t149 = tk_add_i64(t30, (tk_i64)8);
-					vf32 t150 = TK_LOAD_SPACED(f32, f32, t149, 2, 0, 1, m); vf32 t151 = TK_LOAD_SPACED(f32, f32, t149, 2, 1, 1, m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t24 * 0x1p-01) - (t25 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
-					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t24 * 0x0p+00) + (t25 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n); TK_SUM(f32, total2, TK_SELECT(f32, m, t150, TK_SPLAT(f32, 0x0p+00f)), n);
-					TK_SUM(f32, total3, TK_SELECT(f32, m, t151, TK_SPLAT(f32, 0x0p+00f)), n);
+					vf32 t148 = -(TK_SELECT(f32, t99, TK_CONVERT(f32, f64, ((t90 * t5) - (t91 * t6))), t101) + 0x1p+00f);
+					vf32 t149 = -(TK_SELECT(f32, t99, TK_CONVERT(f32, f64, ((t90 * t6) + (t91 * t5))), t102) + 0x0p+00f); tk_i64 t150 = tk_add_i64(t18, t33); vi64 t151 = t21 & TK_SPLAT(i64, (tk_i64)15);
+					TK_STORE_SPACED(f32, f32, t150, 2, 0, (t148 + TK_CONVERT(f32, f64, t31)), m); TK_STORE_SPACED(f32, f32, t150, 2, 1, (t149 + TK_CONVERT(f32, f64, t32)), m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t151, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
+					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t151, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t148), TK_CONVERT(f64, f32, t149), m); tk_i64 t152 = tk_add_i64(t34, (tk_i64)8);
+					vf32 t153 = TK_LOAD_SPACED(f32, f32, t152, 2, 0, 1, m); vf32 t154 = TK_LOAD_SPACED(f32, f32, t152, 2, 1, 1, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t26 * 0x1p-01) - (t27 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t26 * 0x0p+00) + (t27 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n); TK_SUM(f32, total2, TK_SELECT(f32, m, t153, TK_SPLAT(f32, 0x0p+00f)), n);
+					TK_SUM(f32, total3, TK_SELECT(f32, m, t154, TK_SPLAT(f32, 0x0p+00f)), n);
 				}
 			}
 		} while (x < hi);
@@ -161,406 +161,408 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						tk_i64 t21 = x + 1 * TK_N; tk_i64 t22 = x + 2 * TK_N; tk_i64 t23 = x + 3 * TK_N; vi64 t24 = TK_RAMP(i64, x, (tk_i64)1); vi64 t25 = TK_RAMP(i64, t21, (tk_i64)1);
 						vi64 t26 = TK_RAMP(i64, t22, (tk_i64)1); vi64 t27 = TK_RAMP(i64, t23, (tk_i64)1); tk_i64 t28 = tk_mul_i64(x, (tk_i64)16); tk_i64 t29 = tk_mul_i64(t21, (tk_i64)16);
 						tk_i64 t30 = tk_mul_i64(t22, (tk_i64)16); tk_i64 t31 = tk_mul_i64(t23, (tk_i64)16); tk_i64 t32 = tk_add_i64(t1, t28); tk_i64 t33 = tk_add_i64(t1, t29); tk_i64 t34 = tk_add_i64(t1, t30);
-						tk_i64 t35 = tk_add_i64(t1, t31); vf64 t36 = TK_LOAD_SPACED(f64, f64, t32, 2, 0, 1, TK_ALL); vf64 t37 = TK_LOAD_SPACED(f64, f64, t33, 2, 0, 1, TK_ALL);
-						vf64 t38 = TK_LOAD_SPACED(f64, f64, t34, 2, 0, 1, TK_ALL); vf64 t39 = TK_LOAD_SPACED(f64, f64, t35, 2, 0, 1, TK_ALL); vf64 t40 = TK_LOAD_SPACED(f64, f64, t32, 2, 1, 1, TK_ALL);
-						vf64 t41 = TK_LOAD_SPACED(f64, f64, t33, 2, 1, 1, TK_ALL); vf64 t42 = TK_LOAD_SPACED(f64, f64, t34, 2, 1, 1, TK_ALL); vf64 t43 = TK_LOAD_SPACED(f64, f64, t35, 2, 1, 1, TK_ALL);
-						tk_i64 t44 = tk_add_i64(t32, (tk_i64)16); tk_i64 t45 = tk_add_i64(t33, (tk_i64)16); tk_i64 t46 = tk_add_i64(t34, (tk_i64)16); tk_i64 t47 = tk_add_i64(t35, (tk_i64)16);
-						vf64 t48 = TK_LOAD_SPACED(f64, f64, t44, 2, 0, 1, TK_ALL); vf64 t49 = TK_LOAD_SPACED(f64, f64, t45, 2, 0, 1, TK_ALL); vf64 t50 = TK_LOAD_SPACED(f64, f64, t46, 2, 0, 1, TK_ALL);
-						vf64 t51 = TK_LOAD_SPACED(f64, f64, t47, 2, 0, 1, TK_ALL); vf64 t52 = TK_LOAD_SPACED(f64, f64, t44, 2, 1, 1, TK_ALL); vf64 t53 = TK_LOAD_SPACED(f64, f64, t45, 2, 1, 1, TK_ALL);
-						vf64 t54 = TK_LOAD_SPACED(f64, f64, t46, 2, 1, 1, TK_ALL); vf64 t55 = TK_LOAD_SPACED(f64, f64, t47, 2, 1, 1, TK_ALL); tk_i64 t56 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t57 = tk_mul_i64(t21, (tk_i64)8); tk_i64 t58 = tk_mul_i64(t22, (tk_i64)8); tk_i64 t59 = tk_mul_i64(t23, (tk_i64)8); tk_i64 t60 = tk_add_i64(t2, t56); tk_i64 t61 = tk_add_i64(t2, t57);
-						tk_i64 t62 = tk_add_i64(t2, t58); tk_i64 t63 = tk_add_i64(t2, t59); vf32 t64 = TK_LOAD_SPACED(f32, f32, t60, 2, 0, 1, TK_ALL); vf32 t65 = TK_LOAD_SPACED(f32, f32, t61, 2, 0, 1, TK_ALL);
-						vf32 t66 = TK_LOAD_SPACED(f32, f32, t62, 2, 0, 1, TK_ALL); vf32 t67 = TK_LOAD_SPACED(f32, f32, t63, 2, 0, 1, TK_ALL); vf32 t68 = TK_LOAD_SPACED(f32, f32, t60, 2, 1, 1, TK_ALL);
-						vf32 t69 = TK_LOAD_SPACED(f32, f32, t61, 2, 1, 1, TK_ALL); vf32 t70 = TK_LOAD_SPACED(f32, f32, t62, 2, 1, 1, TK_ALL); vf32 t71 = TK_LOAD_SPACED(f32, f32, t63, 2, 1, 1, TK_ALL);
-						vf64 t72 = TK_ABS(f64, t48); vf64 t73 = TK_ABS(f64, t49); vf64 t74 = TK_ABS(f64, t50); vf64 t75 = TK_ABS(f64, t51); vf64 t76 = TK_ABS(f64, t52); vf64 t77 = TK_ABS(f64, t53);
-						vf64 t78 = TK_ABS(f64, t54); vf64 t79 = TK_ABS(f64, t55); vmask t80 = TK_COMPARE(f64, ge, t72, t76); vmask t81 = TK_COMPARE(f64, ge, t73, t77); vmask t82 = TK_COMPARE(f64, ge, t74, t78);
-						vmask t83 = TK_COMPARE(f64, ge, t75, t79); vf64 t84 = TK_SELECT(f64, t80, t48, t52); vf64 t85 = TK_SELECT(f64, t81, t49, t53); vf64 t86 = TK_SELECT(f64, t82, t50, t54);
-						vf64 t87 = TK_SELECT(f64, t83, t51, t55); vf64 t88 = TK_SELECT(f64, t80, t52, t48); vf64 t89 = TK_SELECT(f64, t81, t53, t49); vf64 t90 = TK_SELECT(f64, t82, t54, t50);
-						vf64 t91 = TK_SELECT(f64, t83, t55, t51); vf64 t92 = t88 / t84; vf64 t93 = t89 / t85; vf64 t94 = t90 / t86; vf64 t95 = t91 / t87; vf64 t96 = t36 * t92; vf64 t97 = t37 * t93;
-						vf64 t98 = t38 * t94; vf64 t99 = t39 * t95; vf64 t100 = t40 * t92; vf64 t101 = t41 * t93; vf64 t102 = t42 * t94; vf64 t103 = t43 * t95; vf64 t104 = t84 + (t92 * t88);
-						vf64 t105 = t85 + (t93 * t89); vf64 t106 = t86 + (t94 * t90); vf64 t107 = t87 + (t95 * t91); vf64 t108 = TK_SELECT(f64, t80, (t36 + t100), (t96 + t40)) / t104;
-						vf64 t109 = TK_SELECT(f64, t81, (t37 + t101), (t97 + t41)) / t105; vf64 t110 = TK_SELECT(f64, t82, (t38 + t102), (t98 + t42)) / t106;
-						vf64 t111 = TK_SELECT(f64, t83, (t39 + t103), (t99 + t43)) / t107; vf64 t112 = TK_SELECT(f64, t80, (t40 - t96), (t100 - t36)) / t104;
-						vf64 t113 = TK_SELECT(f64, t81, (t41 - t97), (t101 - t37)) / t105; vf64 t114 = TK_SELECT(f64, t82, (t42 - t98), (t102 - t38)) / t106;
-						vf64 t115 = TK_SELECT(f64, t83, (t43 - t99), (t103 - t39)) / t107; vmask t116 = TK_OR(TK_COMPARE(f64, eq, t108, t108), TK_COMPARE(f64, eq, t112, t112));
-						vmask t117 = TK_OR(TK_COMPARE(f64, eq, t109, t109), TK_COMPARE(f64, eq, t113, t113)); vmask t118 = TK_OR(TK_COMPARE(f64, eq, t110, t110), TK_COMPARE(f64, eq, t114, t114));
-						vmask t119 = TK_OR(TK_COMPARE(f64, eq, t111, t111), TK_COMPARE(f64, eq, t115, t115)); vmask t120 = TK_NOT(t116); vmask t121 = TK_NOT(t117); vmask t122 = TK_NOT(t118); vmask t123 = TK_NOT(t119);
-						vmask t124 = TK_FILL(0); vmask t125 = TK_FILL(0); vmask t126 = TK_FILL(0); vmask t127 = TK_FILL(0); vf64 t128 = TK_SPLAT(f64, 0x0p+00); vf64 t129 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t130 = TK_SPLAT(f64, 0x0p+00); vf64 t131 = TK_SPLAT(f64, 0x0p+00); vf64 t132 = TK_SPLAT(f64, 0x0p+00); vf64 t133 = TK_SPLAT(f64, 0x0p+00); vf64 t134 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t135 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(TK_OR(TK_OR(TK_OR(t120, t121), t122), t123))) {
-							vmask t136 = TK_AND(TK_COMPARE(f64, eq, t48, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t52, TK_SPLAT(f64, 0x0p+00)));
-							vmask t137 = TK_AND(TK_COMPARE(f64, eq, t49, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t53, TK_SPLAT(f64, 0x0p+00)));
-							vmask t138 = TK_AND(TK_COMPARE(f64, eq, t50, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t54, TK_SPLAT(f64, 0x0p+00)));
-							vmask t139 = TK_AND(TK_COMPARE(f64, eq, t51, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t55, TK_SPLAT(f64, 0x0p+00))); vu64 t140 = (vu64)t48 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
-							vu64 t141 = (vu64)t49 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u); vu64 t142 = (vu64)t50 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
-							vu64 t143 = (vu64)t51 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u); vf64 t144 = (vf64)(t140 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
-							vf64 t145 = (vf64)(t141 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vf64 t146 = (vf64)(t142 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
-							vf64 t147 = (vf64)(t143 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t148 = TK_AND_NOT(t120, t136); vmask t149 = TK_AND_NOT(t121, t137); vmask t150 = TK_AND_NOT(t122, t138);
-							vmask t151 = TK_AND_NOT(t123, t139); vmask t152 = TK_FILL(0); vmask t153 = TK_FILL(0); vmask t154 = TK_FILL(0); vmask t155 = TK_FILL(0); vf64 t156 = TK_SPLAT(f64, 0x0p+00);
-							vf64 t157 = TK_SPLAT(f64, 0x0p+00); vf64 t158 = TK_SPLAT(f64, 0x0p+00); vf64 t159 = TK_SPLAT(f64, 0x0p+00); vf64 t160 = TK_SPLAT(f64, 0x0p+00); vf64 t161 = TK_SPLAT(f64, 0x0p+00);
-							vf64 t162 = TK_SPLAT(f64, 0x0p+00); vf64 t163 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(TK_OR(TK_OR(TK_OR(t148, t149), t150), t151))) {
-								vmask t164 = TK_COMPARE(f64, gt, t36, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t165 = TK_COMPARE(f64, gt, t37, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t166 = TK_COMPARE(f64, gt, t38, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t167 = TK_COMPARE(f64, gt, t39, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t168 = TK_OR(t164, TK_AND_NOT(TK_COMPARE(f64, lt, t36, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t164));
-								vmask t169 = TK_OR(t165, TK_AND_NOT(TK_COMPARE(f64, lt, t37, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t165));
-								vmask t170 = TK_OR(t166, TK_AND_NOT(TK_COMPARE(f64, lt, t38, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t166));
-								vmask t171 = TK_OR(t167, TK_AND_NOT(TK_COMPARE(f64, lt, t39, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t167)); vmask t172 = TK_COMPARE(f64, gt, t40, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t173 = TK_COMPARE(f64, gt, t41, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t174 = TK_COMPARE(f64, gt, t42, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t175 = TK_COMPARE(f64, gt, t43, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t176 = TK_OR(t172, TK_AND_NOT(TK_COMPARE(f64, lt, t40, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t172));
-								vmask t177 = TK_OR(t173, TK_AND_NOT(TK_COMPARE(f64, lt, t41, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t173));
-								vmask t178 = TK_OR(t174, TK_AND_NOT(TK_COMPARE(f64, lt, t42, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t174));
-								vmask t179 = TK_OR(t175, TK_AND_NOT(TK_COMPARE(f64, lt, t43, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t175));
-								vmask t180 = TK_AND(TK_COMPARE(f64, le, t72, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t76, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t181 = TK_AND(TK_COMPARE(f64, le, t73, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t77, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t182 = TK_AND(TK_COMPARE(f64, le, t74, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t78, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t183 = TK_AND(TK_COMPARE(f64, le, t75, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t79, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t184 = TK_AND(TK_OR(t168, TK_AND_NOT(t176, t168)), t180); vmask t185 = TK_AND(TK_OR(t169, TK_AND_NOT(t177, t169)), t181); vmask t186 = TK_AND(TK_OR(t170, TK_AND_NOT(t178, t170)), t182);
-								vmask t187 = TK_AND(TK_OR(t171, TK_AND_NOT(t179, t171)), t183); tk_bool t188 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t148, t184), TK_AND(t149, t185)), TK_AND(t150, t186)), TK_AND(t151, t187)));
-								vf64 t189 = TK_SPLAT(f64, 0x0p+00); vf64 t190 = TK_SPLAT(f64, 0x0p+00); vf64 t191 = TK_SPLAT(f64, 0x0p+00); vf64 t192 = TK_SPLAT(f64, 0x0p+00); vf64 t193 = TK_SPLAT(f64, 0x0p+00);
-								vf64 t194 = TK_SPLAT(f64, 0x0p+00); vf64 t195 = TK_SPLAT(f64, 0x0p+00); vf64 t196 = TK_SPLAT(f64, 0x0p+00);
-								if (t188) {
-									vu64 t197 = (vu64)TK_SELECT(f64, t168, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t198 = (vu64)TK_SELECT(f64, t169, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t199 = (vu64)TK_SELECT(f64, t170, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t200 = (vu64)TK_SELECT(f64, t171, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t201 = (vu64)TK_SELECT(f64, t176, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t202 = (vu64)TK_SELECT(f64, t177, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t203 = (vu64)TK_SELECT(f64, t178, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t204 = (vu64)TK_SELECT(f64, t179, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									t189 = (vf64)(t197 | ((vu64)t36 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t190 = (vf64)(t198 | ((vu64)t37 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-									t191 = (vf64)(t199 | ((vu64)t38 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t192 = (vf64)(t200 | ((vu64)t39 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-									t193 = (vf64)(t201 | ((vu64)t40 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t194 = (vf64)(t202 | ((vu64)t41 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-									t195 = (vf64)(t203 | ((vu64)t42 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t196 = (vf64)(t204 | ((vu64)t43 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+						tk_i64 t35 = tk_add_i64(t1, t31); vf64 t36 = TK_LOAD_HALF(t32, (tk_i64)16, 1, 0, TK_ALL); vf64 t37 = TK_LOAD_HALF(t33, (tk_i64)16, 1, 0, TK_ALL);
+						vf64 t38 = TK_LOAD_HALF(t34, (tk_i64)16, 1, 0, TK_ALL); vf64 t39 = TK_LOAD_HALF(t35, (tk_i64)16, 1, 0, TK_ALL); vf64 t40 = TK_LOAD_HALF(t32, (tk_i64)16, 1, 1, TK_ALL);
+						vf64 t41 = TK_LOAD_HALF(t33, (tk_i64)16, 1, 1, TK_ALL); vf64 t42 = TK_LOAD_HALF(t34, (tk_i64)16, 1, 1, TK_ALL); vf64 t43 = TK_LOAD_HALF(t35, (tk_i64)16, 1, 1, TK_ALL);
+						vf64 t44 = TK_PART(t36, t40, 1, 0); vf64 t45 = TK_PART(t37, t41, 1, 0); vf64 t46 = TK_PART(t38, t42, 1, 0); vf64 t47 = TK_PART(t39, t43, 1, 0); vf64 t48 = TK_PART(t36, t40, 1, 1);
+						vf64 t49 = TK_PART(t37, t41, 1, 1); vf64 t50 = TK_PART(t38, t42, 1, 1); vf64 t51 = TK_PART(t39, t43, 1, 1); tk_i64 t52 = tk_add_i64(t32, (tk_i64)16); tk_i64 t53 = tk_add_i64(t33, (tk_i64)16);
+						tk_i64 t54 = tk_add_i64(t34, (tk_i64)16); tk_i64 t55 = tk_add_i64(t35, (tk_i64)16); vf64 t56 = TK_LOAD_HALF(t52, (tk_i64)16, 1, 0, TK_ALL);
+						vf64 t57 = TK_LOAD_HALF(t53, (tk_i64)16, 1, 0, TK_ALL); vf64 t58 = TK_LOAD_HALF(t54, (tk_i64)16, 1, 0, TK_ALL); vf64 t59 = TK_LOAD_HALF(t55, (tk_i64)16, 1, 0, TK_ALL);
+						vf64 t60 = TK_LOAD_HALF(t52, (tk_i64)16, 1, 1, TK_ALL); vf64 t61 = TK_LOAD_HALF(t53, (tk_i64)16, 1, 1, TK_ALL); vf64 t62 = TK_LOAD_HALF(t54, (tk_i64)16, 1, 1, TK_ALL);
+						vf64 t63 = TK_LOAD_HALF(t55, (tk_i64)16, 1, 1, TK_ALL); vf64 t64 = TK_PART(t56, t60, 1, 0); vf64 t65 = TK_PART(t57, t61, 1, 0); vf64 t66 = TK_PART(t58, t62, 1, 0);
+						vf64 t67 = TK_PART(t59, t63, 1, 0); vf64 t68 = TK_PART(t56, t60, 1, 1); vf64 t69 = TK_PART(t57, t61, 1, 1); vf64 t70 = TK_PART(t58, t62, 1, 1); vf64 t71 = TK_PART(t59, t63, 1, 1);
+						tk_i64 t72 = tk_mul_i64(x, (tk_i64)8); tk_i64 t73 = tk_mul_i64(t21, (tk_i64)8); tk_i64 t74 = tk_mul_i64(t22, (tk_i64)8); tk_i64 t75 = tk_mul_i64(t23, (tk_i64)8);
+						tk_i64 t76 = tk_add_i64(t2, t72); tk_i64 t77 = tk_add_i64(t2, t73); tk_i64 t78 = tk_add_i64(t2, t74); tk_i64 t79 = tk_add_i64(t2, t75); vf32 t80 = TK_LOAD_SPACED(f32, f32, t76, 2, 0, 1, TK_ALL);
+						vf32 t81 = TK_LOAD_SPACED(f32, f32, t77, 2, 0, 1, TK_ALL); vf32 t82 = TK_LOAD_SPACED(f32, f32, t78, 2, 0, 1, TK_ALL); vf32 t83 = TK_LOAD_SPACED(f32, f32, t79, 2, 0, 1, TK_ALL);
+						vf32 t84 = TK_LOAD_SPACED(f32, f32, t76, 2, 1, 1, TK_ALL); vf32 t85 = TK_LOAD_SPACED(f32, f32, t77, 2, 1, 1, TK_ALL); vf32 t86 = TK_LOAD_SPACED(f32, f32, t78, 2, 1, 1, TK_ALL);
+						vf32 t87 = TK_LOAD_SPACED(f32, f32, t79, 2, 1, 1, TK_ALL); vf64 t88 = TK_ABS(f64, t64); vf64 t89 = TK_ABS(f64, t65); vf64 t90 = TK_ABS(f64, t66); vf64 t91 = TK_ABS(f64, t67);
+						vf64 t92 = TK_ABS(f64, t68); vf64 t93 = TK_ABS(f64, t69); vf64 t94 = TK_ABS(f64, t70); vf64 t95 = TK_ABS(f64, t71); vmask t96 = TK_COMPARE(f64, ge, t88, t92);
+						vmask t97 = TK_COMPARE(f64, ge, t89, t93); vmask t98 = TK_COMPARE(f64, ge, t90, t94); vmask t99 = TK_COMPARE(f64, ge, t91, t95); vf64 t100 = TK_SELECT(f64, t96, t64, t68);
+						vf64 t101 = TK_SELECT(f64, t97, t65, t69); vf64 t102 = TK_SELECT(f64, t98, t66, t70); vf64 t103 = TK_SELECT(f64, t99, t67, t71); vf64 t104 = TK_SELECT(f64, t96, t68, t64);
+						vf64 t105 = TK_SELECT(f64, t97, t69, t65); vf64 t106 = TK_SELECT(f64, t98, t70, t66); vf64 t107 = TK_SELECT(f64, t99, t71, t67); vf64 t108 = t104 / t100; vf64 t109 = t105 / t101;
+						vf64 t110 = t106 / t102; vf64 t111 = t107 / t103; vf64 t112 = t44 * t108; vf64 t113 = t45 * t109; vf64 t114 = t46 * t110; vf64 t115 = t47 * t111; vf64 t116 = t48 * t108; vf64 t117 = t49 * t109;
+						vf64 t118 = t50 * t110; vf64 t119 = t51 * t111; vf64 t120 = t100 + (t108 * t104); vf64 t121 = t101 + (t109 * t105); vf64 t122 = t102 + (t110 * t106); vf64 t123 = t103 + (t111 * t107);
+						vf64 t124 = TK_SELECT(f64, t96, (t44 + t116), (t112 + t48)) / t120; vf64 t125 = TK_SELECT(f64, t97, (t45 + t117), (t113 + t49)) / t121;
+						vf64 t126 = TK_SELECT(f64, t98, (t46 + t118), (t114 + t50)) / t122; vf64 t127 = TK_SELECT(f64, t99, (t47 + t119), (t115 + t51)) / t123;
+						vf64 t128 = TK_SELECT(f64, t96, (t48 - t112), (t116 - t44)) / t120; vf64 t129 = TK_SELECT(f64, t97, (t49 - t113), (t117 - t45)) / t121;
+						vf64 t130 = TK_SELECT(f64, t98, (t50 - t114), (t118 - t46)) / t122; vf64 t131 = TK_SELECT(f64, t99, (t51 - t115), (t119 - t47)) / t123;
+						vmask t132 = TK_OR(TK_COMPARE(f64, eq, t124, t124), TK_COMPARE(f64, eq, t128, t128)); vmask t133 = TK_OR(TK_COMPARE(f64, eq, t125, t125), TK_COMPARE(f64, eq, t129, t129));
+						vmask t134 = TK_OR(TK_COMPARE(f64, eq, t126, t126), TK_COMPARE(f64, eq, t130, t130)); vmask t135 = TK_OR(TK_COMPARE(f64, eq, t127, t127), TK_COMPARE(f64, eq, t131, t131));
+						vmask t136 = TK_NOT(t132); vmask t137 = TK_NOT(t133); vmask t138 = TK_NOT(t134); vmask t139 = TK_NOT(t135); vmask t140 = TK_FILL(0); vmask t141 = TK_FILL(0); vmask t142 = TK_FILL(0);
+						vmask t143 = TK_FILL(0); vf64 t144 = TK_SPLAT(f64, 0x0p+00); vf64 t145 = TK_SPLAT(f64, 0x0p+00); vf64 t146 = TK_SPLAT(f64, 0x0p+00); vf64 t147 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t148 = TK_SPLAT(f64, 0x0p+00); vf64 t149 = TK_SPLAT(f64, 0x0p+00); vf64 t150 = TK_SPLAT(f64, 0x0p+00); vf64 t151 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t136, t137), t138), t139))) {
+							vmask t152 = TK_AND(TK_COMPARE(f64, eq, t64, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t68, TK_SPLAT(f64, 0x0p+00)));
+							vmask t153 = TK_AND(TK_COMPARE(f64, eq, t65, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t69, TK_SPLAT(f64, 0x0p+00)));
+							vmask t154 = TK_AND(TK_COMPARE(f64, eq, t66, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t70, TK_SPLAT(f64, 0x0p+00)));
+							vmask t155 = TK_AND(TK_COMPARE(f64, eq, t67, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t71, TK_SPLAT(f64, 0x0p+00))); vu64 t156 = (vu64)t64 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vu64 t157 = (vu64)t65 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u); vu64 t158 = (vu64)t66 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vu64 t159 = (vu64)t67 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u); vf64 t160 = (vf64)(t156 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vf64 t161 = (vf64)(t157 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vf64 t162 = (vf64)(t158 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vf64 t163 = (vf64)(t159 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t164 = TK_AND_NOT(t136, t152); vmask t165 = TK_AND_NOT(t137, t153); vmask t166 = TK_AND_NOT(t138, t154);
+							vmask t167 = TK_AND_NOT(t139, t155); vmask t168 = TK_FILL(0); vmask t169 = TK_FILL(0); vmask t170 = TK_FILL(0); vmask t171 = TK_FILL(0); vf64 t172 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t173 = TK_SPLAT(f64, 0x0p+00); vf64 t174 = TK_SPLAT(f64, 0x0p+00); vf64 t175 = TK_SPLAT(f64, 0x0p+00); vf64 t176 = TK_SPLAT(f64, 0x0p+00); vf64 t177 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t178 = TK_SPLAT(f64, 0x0p+00); vf64 t179 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_OR(TK_OR(TK_OR(t164, t165), t166), t167))) {
+								vmask t180 = TK_COMPARE(f64, gt, t44, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t181 = TK_COMPARE(f64, gt, t45, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t182 = TK_COMPARE(f64, gt, t46, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t183 = TK_COMPARE(f64, gt, t47, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t184 = TK_OR(t180, TK_AND_NOT(TK_COMPARE(f64, lt, t44, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t180));
+								vmask t185 = TK_OR(t181, TK_AND_NOT(TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t181));
+								vmask t186 = TK_OR(t182, TK_AND_NOT(TK_COMPARE(f64, lt, t46, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t182));
+								vmask t187 = TK_OR(t183, TK_AND_NOT(TK_COMPARE(f64, lt, t47, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t183)); vmask t188 = TK_COMPARE(f64, gt, t48, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t189 = TK_COMPARE(f64, gt, t49, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t190 = TK_COMPARE(f64, gt, t50, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t191 = TK_COMPARE(f64, gt, t51, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t192 = TK_OR(t188, TK_AND_NOT(TK_COMPARE(f64, lt, t48, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t188));
+								vmask t193 = TK_OR(t189, TK_AND_NOT(TK_COMPARE(f64, lt, t49, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t189));
+								vmask t194 = TK_OR(t190, TK_AND_NOT(TK_COMPARE(f64, lt, t50, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t190));
+								vmask t195 = TK_OR(t191, TK_AND_NOT(TK_COMPARE(f64, lt, t51, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t191));
+								vmask t196 = TK_AND(TK_COMPARE(f64, le, t88, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t92, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t197 = TK_AND(TK_COMPARE(f64, le, t89, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t93, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t198 = TK_AND(TK_COMPARE(f64, le, t90, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t94, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t199 = TK_AND(TK_COMPARE(f64, le, t91, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t95, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t200 = TK_AND(TK_OR(t184, TK_AND_NOT(t192, t184)), t196); vmask t201 = TK_AND(TK_OR(t185, TK_AND_NOT(t193, t185)), t197); vmask t202 = TK_AND(TK_OR(t186, TK_AND_NOT(t194, t186)), t198);
+								vmask t203 = TK_AND(TK_OR(t187, TK_AND_NOT(t195, t187)), t199); tk_bool t204 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t164, t200), TK_AND(t165, t201)), TK_AND(t166, t202)), TK_AND(t167, t203)));
+								vf64 t205 = TK_SPLAT(f64, 0x0p+00); vf64 t206 = TK_SPLAT(f64, 0x0p+00); vf64 t207 = TK_SPLAT(f64, 0x0p+00); vf64 t208 = TK_SPLAT(f64, 0x0p+00); vf64 t209 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t210 = TK_SPLAT(f64, 0x0p+00); vf64 t211 = TK_SPLAT(f64, 0x0p+00); vf64 t212 = TK_SPLAT(f64, 0x0p+00);
+								if (t204) {
+									vu64 t213 = (vu64)TK_SELECT(f64, t184, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t214 = (vu64)TK_SELECT(f64, t185, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t215 = (vu64)TK_SELECT(f64, t186, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t216 = (vu64)TK_SELECT(f64, t187, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t217 = (vu64)TK_SELECT(f64, t192, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t218 = (vu64)TK_SELECT(f64, t193, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t219 = (vu64)TK_SELECT(f64, t194, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t220 = (vu64)TK_SELECT(f64, t195, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t205 = (vf64)(t213 | ((vu64)t44 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t206 = (vf64)(t214 | ((vu64)t45 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t207 = (vf64)(t215 | ((vu64)t46 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t208 = (vf64)(t216 | ((vu64)t47 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t209 = (vf64)(t217 | ((vu64)t48 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t210 = (vf64)(t218 | ((vu64)t49 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t211 = (vf64)(t219 | ((vu64)t50 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t212 = (vf64)(t220 | ((vu64)t51 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 								}
-								vmask t205 = TK_AND_NOT(t148, t184); vmask t206 = TK_AND_NOT(t149, t185); vmask t207 = TK_AND_NOT(t150, t186); vmask t208 = TK_AND_NOT(t151, t187); vmask t209 = TK_FILL(0);
-								vmask t210 = TK_FILL(0); vmask t211 = TK_FILL(0); vmask t212 = TK_FILL(0); vf64 t213 = TK_SPLAT(f64, 0x0p+00); vf64 t214 = TK_SPLAT(f64, 0x0p+00); vf64 t215 = TK_SPLAT(f64, 0x0p+00);
-								vf64 t216 = TK_SPLAT(f64, 0x0p+00); vf64 t217 = TK_SPLAT(f64, 0x0p+00); vf64 t218 = TK_SPLAT(f64, 0x0p+00); vf64 t219 = TK_SPLAT(f64, 0x0p+00); vf64 t220 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_OR(TK_OR(TK_OR(t205, t206), t207), t208))) {
-									vmask t221 = TK_COMPARE(f64, gt, t48, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t222 = TK_COMPARE(f64, gt, t49, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t223 = TK_COMPARE(f64, gt, t50, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t224 = TK_COMPARE(f64, gt, t51, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t225 = TK_OR(t221, TK_AND_NOT(TK_COMPARE(f64, lt, t48, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t221));
-									vmask t226 = TK_OR(t222, TK_AND_NOT(TK_COMPARE(f64, lt, t49, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t222));
-									vmask t227 = TK_OR(t223, TK_AND_NOT(TK_COMPARE(f64, lt, t50, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t223));
-									vmask t228 = TK_OR(t224, TK_AND_NOT(TK_COMPARE(f64, lt, t51, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t224)); vmask t229 = TK_COMPARE(f64, gt, t52, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t230 = TK_COMPARE(f64, gt, t53, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t231 = TK_COMPARE(f64, gt, t54, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t232 = TK_COMPARE(f64, gt, t55, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t233 = TK_OR(t229, TK_AND_NOT(TK_COMPARE(f64, lt, t52, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t229));
-									vmask t234 = TK_OR(t230, TK_AND_NOT(TK_COMPARE(f64, lt, t53, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t230));
-									vmask t235 = TK_OR(t231, TK_AND_NOT(TK_COMPARE(f64, lt, t54, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t231));
-									vmask t236 = TK_OR(t232, TK_AND_NOT(TK_COMPARE(f64, lt, t55, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t232));
-									vmask t237 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t36), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t40), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t238 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t37), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t41), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t239 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t38), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t42), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t240 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t39), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t43), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t241 = TK_AND(TK_OR(t225, TK_AND_NOT(t233, t225)), t237); vmask t242 = TK_AND(TK_OR(t226, TK_AND_NOT(t234, t226)), t238); vmask t243 = TK_AND(TK_OR(t227, TK_AND_NOT(t235, t227)), t239);
-									vmask t244 = TK_AND(TK_OR(t228, TK_AND_NOT(t236, t228)), t240); tk_bool t245 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t205, t241), TK_AND(t206, t242)), TK_AND(t207, t243)), TK_AND(t208, t244)));
-									vf64 t246 = TK_SPLAT(f64, 0x0p+00); vf64 t247 = TK_SPLAT(f64, 0x0p+00); vf64 t248 = TK_SPLAT(f64, 0x0p+00); vf64 t249 = TK_SPLAT(f64, 0x0p+00); vf64 t250 = TK_SPLAT(f64, 0x0p+00);
-									vf64 t251 = TK_SPLAT(f64, 0x0p+00); vf64 t252 = TK_SPLAT(f64, 0x0p+00); vf64 t253 = TK_SPLAT(f64, 0x0p+00);
-									if (t245) {
-										vu64 t254 = (vu64)TK_SELECT(f64, t225, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t255 = (vu64)TK_SELECT(f64, t226, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t256 = (vu64)TK_SELECT(f64, t227, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t257 = (vu64)TK_SELECT(f64, t228, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t258 = (vu64)TK_SELECT(f64, t233, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t259 = (vu64)TK_SELECT(f64, t234, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t260 = (vu64)TK_SELECT(f64, t235, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t261 = (vu64)TK_SELECT(f64, t236, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t246 = (vf64)(t254 | t140); t247 = (vf64)(t255 | t141);
-										t248 = (vf64)(t256 | t142); t249 = (vf64)(t257 | t143); t250 = (vf64)(t258 | ((vu64)t52 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-										t251 = (vf64)(t259 | ((vu64)t53 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t252 = (vf64)(t260 | ((vu64)t54 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-										t253 = (vf64)(t261 | ((vu64)t55 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								vmask t221 = TK_AND_NOT(t164, t200); vmask t222 = TK_AND_NOT(t165, t201); vmask t223 = TK_AND_NOT(t166, t202); vmask t224 = TK_AND_NOT(t167, t203); vmask t225 = TK_FILL(0);
+								vmask t226 = TK_FILL(0); vmask t227 = TK_FILL(0); vmask t228 = TK_FILL(0); vf64 t229 = TK_SPLAT(f64, 0x0p+00); vf64 t230 = TK_SPLAT(f64, 0x0p+00); vf64 t231 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t232 = TK_SPLAT(f64, 0x0p+00); vf64 t233 = TK_SPLAT(f64, 0x0p+00); vf64 t234 = TK_SPLAT(f64, 0x0p+00); vf64 t235 = TK_SPLAT(f64, 0x0p+00); vf64 t236 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_OR(TK_OR(TK_OR(t221, t222), t223), t224))) {
+									vmask t237 = TK_COMPARE(f64, gt, t64, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t238 = TK_COMPARE(f64, gt, t65, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t239 = TK_COMPARE(f64, gt, t66, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t240 = TK_COMPARE(f64, gt, t67, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t241 = TK_OR(t237, TK_AND_NOT(TK_COMPARE(f64, lt, t64, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t237));
+									vmask t242 = TK_OR(t238, TK_AND_NOT(TK_COMPARE(f64, lt, t65, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t238));
+									vmask t243 = TK_OR(t239, TK_AND_NOT(TK_COMPARE(f64, lt, t66, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t239));
+									vmask t244 = TK_OR(t240, TK_AND_NOT(TK_COMPARE(f64, lt, t67, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t240)); vmask t245 = TK_COMPARE(f64, gt, t68, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t246 = TK_COMPARE(f64, gt, t69, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t247 = TK_COMPARE(f64, gt, t70, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t248 = TK_COMPARE(f64, gt, t71, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t249 = TK_OR(t245, TK_AND_NOT(TK_COMPARE(f64, lt, t68, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t245));
+									vmask t250 = TK_OR(t246, TK_AND_NOT(TK_COMPARE(f64, lt, t69, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t246));
+									vmask t251 = TK_OR(t247, TK_AND_NOT(TK_COMPARE(f64, lt, t70, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t247));
+									vmask t252 = TK_OR(t248, TK_AND_NOT(TK_COMPARE(f64, lt, t71, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t248));
+									vmask t253 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t44), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t48), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t254 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t45), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t49), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t255 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t46), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t50), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t256 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t47), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t51), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t257 = TK_AND(TK_OR(t241, TK_AND_NOT(t249, t241)), t253); vmask t258 = TK_AND(TK_OR(t242, TK_AND_NOT(t250, t242)), t254); vmask t259 = TK_AND(TK_OR(t243, TK_AND_NOT(t251, t243)), t255);
+									vmask t260 = TK_AND(TK_OR(t244, TK_AND_NOT(t252, t244)), t256); tk_bool t261 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t221, t257), TK_AND(t222, t258)), TK_AND(t223, t259)), TK_AND(t224, t260)));
+									vf64 t262 = TK_SPLAT(f64, 0x0p+00); vf64 t263 = TK_SPLAT(f64, 0x0p+00); vf64 t264 = TK_SPLAT(f64, 0x0p+00); vf64 t265 = TK_SPLAT(f64, 0x0p+00); vf64 t266 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t267 = TK_SPLAT(f64, 0x0p+00); vf64 t268 = TK_SPLAT(f64, 0x0p+00); vf64 t269 = TK_SPLAT(f64, 0x0p+00);
+									if (t261) {
+										vu64 t270 = (vu64)TK_SELECT(f64, t241, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t271 = (vu64)TK_SELECT(f64, t242, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t272 = (vu64)TK_SELECT(f64, t243, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t273 = (vu64)TK_SELECT(f64, t244, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t274 = (vu64)TK_SELECT(f64, t249, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t275 = (vu64)TK_SELECT(f64, t250, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t276 = (vu64)TK_SELECT(f64, t251, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t277 = (vu64)TK_SELECT(f64, t252, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t262 = (vf64)(t270 | t156); t263 = (vf64)(t271 | t157);
+										t264 = (vf64)(t272 | t158); t265 = (vf64)(t273 | t159); t266 = (vf64)(t274 | ((vu64)t68 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t267 = (vf64)(t275 | ((vu64)t69 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t268 = (vf64)(t276 | ((vu64)t70 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t269 = (vf64)(t277 | ((vu64)t71 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 									}
-									t209 = TK_NOT(t241); t210 = TK_NOT(t242); t211 = TK_NOT(t243); t212 = TK_NOT(t244); t213 = t246; t214 = t247; t215 = t248; t216 = t249; t217 = t250; t218 = t251; t219 = t252; t220 = t253;
+									t225 = TK_NOT(t257); t226 = TK_NOT(t258); t227 = TK_NOT(t259); t228 = TK_NOT(t260); t229 = t262; t230 = t263; t231 = t264; t232 = t265; t233 = t266; t234 = t267; t235 = t268; t236 = t269;
 								}
-								vf64 t262 = TK_SELECT(f64, t184, t189, t36); vf64 t263 = TK_SELECT(f64, t185, t190, t37); vf64 t264 = TK_SELECT(f64, t186, t191, t38); vf64 t265 = TK_SELECT(f64, t187, t192, t39);
-								vf64 t266 = TK_SELECT(f64, t184, t193, t40); vf64 t267 = TK_SELECT(f64, t185, t194, t41); vf64 t268 = TK_SELECT(f64, t186, t195, t42); vf64 t269 = TK_SELECT(f64, t187, t196, t43);
-								vf64 t270 = TK_SELECT(f64, t184, t48, t213); vf64 t271 = TK_SELECT(f64, t185, t49, t214); vf64 t272 = TK_SELECT(f64, t186, t50, t215); vf64 t273 = TK_SELECT(f64, t187, t51, t216);
-								vf64 t274 = TK_SELECT(f64, t184, t52, t217); vf64 t275 = TK_SELECT(f64, t185, t53, t218); vf64 t276 = TK_SELECT(f64, t186, t54, t219); vf64 t277 = TK_SELECT(f64, t187, t55, t220);
-								vf64 t278 = TK_SELECT(f64, t184, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-								vf64 t279 = TK_SELECT(f64, t185, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-								vf64 t280 = TK_SELECT(f64, t186, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-								vf64 t281 = TK_SELECT(f64, t187, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t152 = TK_AND_NOT(t209, t184); t153 = TK_AND_NOT(t210, t185);
-								t154 = TK_AND_NOT(t211, t186); t155 = TK_AND_NOT(t212, t187); t156 = (t278 * ((t262 * t270) + (t266 * t274))); t157 = (t279 * ((t263 * t271) + (t267 * t275)));
-								t158 = (t280 * ((t264 * t272) + (t268 * t276))); t159 = (t281 * ((t265 * t273) + (t269 * t277))); t160 = (t278 * ((t266 * t270) - (t262 * t274)));
-								t161 = (t279 * ((t267 * t271) - (t263 * t275))); t162 = (t280 * ((t268 * t272) - (t264 * t276))); t163 = (t281 * ((t269 * t273) - (t265 * t277)));
+								vf64 t278 = TK_SELECT(f64, t200, t205, t44); vf64 t279 = TK_SELECT(f64, t201, t206, t45); vf64 t280 = TK_SELECT(f64, t202, t207, t46); vf64 t281 = TK_SELECT(f64, t203, t208, t47);
+								vf64 t282 = TK_SELECT(f64, t200, t209, t48); vf64 t283 = TK_SELECT(f64, t201, t210, t49); vf64 t284 = TK_SELECT(f64, t202, t211, t50); vf64 t285 = TK_SELECT(f64, t203, t212, t51);
+								vf64 t286 = TK_SELECT(f64, t200, t64, t229); vf64 t287 = TK_SELECT(f64, t201, t65, t230); vf64 t288 = TK_SELECT(f64, t202, t66, t231); vf64 t289 = TK_SELECT(f64, t203, t67, t232);
+								vf64 t290 = TK_SELECT(f64, t200, t68, t233); vf64 t291 = TK_SELECT(f64, t201, t69, t234); vf64 t292 = TK_SELECT(f64, t202, t70, t235); vf64 t293 = TK_SELECT(f64, t203, t71, t236);
+								vf64 t294 = TK_SELECT(f64, t200, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t295 = TK_SELECT(f64, t201, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t296 = TK_SELECT(f64, t202, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t297 = TK_SELECT(f64, t203, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t168 = TK_AND_NOT(t225, t200); t169 = TK_AND_NOT(t226, t201);
+								t170 = TK_AND_NOT(t227, t202); t171 = TK_AND_NOT(t228, t203); t172 = (t294 * ((t278 * t286) + (t282 * t290))); t173 = (t295 * ((t279 * t287) + (t283 * t291)));
+								t174 = (t296 * ((t280 * t288) + (t284 * t292))); t175 = (t297 * ((t281 * t289) + (t285 * t293))); t176 = (t294 * ((t282 * t286) - (t278 * t290)));
+								t177 = (t295 * ((t283 * t287) - (t279 * t291))); t178 = (t296 * ((t284 * t288) - (t280 * t292))); t179 = (t297 * ((t285 * t289) - (t281 * t293)));
 							}
-							t124 = TK_AND_NOT(t152, t136); t125 = TK_AND_NOT(t153, t137); t126 = TK_AND_NOT(t154, t138); t127 = TK_AND_NOT(t155, t139); t128 = TK_SELECT(f64, t136, (t144 * t36), t156);
-							t129 = TK_SELECT(f64, t137, (t145 * t37), t157); t130 = TK_SELECT(f64, t138, (t146 * t38), t158); t131 = TK_SELECT(f64, t139, (t147 * t39), t159);
-							t132 = TK_SELECT(f64, t136, (t144 * t40), t160); t133 = TK_SELECT(f64, t137, (t145 * t41), t161); t134 = TK_SELECT(f64, t138, (t146 * t42), t162);
-							t135 = TK_SELECT(f64, t139, (t147 * t43), t163);
+							t140 = TK_AND_NOT(t168, t152); t141 = TK_AND_NOT(t169, t153); t142 = TK_AND_NOT(t170, t154); t143 = TK_AND_NOT(t171, t155); t144 = TK_SELECT(f64, t152, (t160 * t44), t172);
+							t145 = TK_SELECT(f64, t153, (t161 * t45), t173); t146 = TK_SELECT(f64, t154, (t162 * t46), t174); t147 = TK_SELECT(f64, t155, (t163 * t47), t175);
+							t148 = TK_SELECT(f64, t152, (t160 * t48), t176); t149 = TK_SELECT(f64, t153, (t161 * t49), t177); t150 = TK_SELECT(f64, t154, (t162 * t50), t178);
+							t151 = TK_SELECT(f64, t155, (t163 * t51), t179);
 						}
-						vmask t282 = TK_AND_NOT(t124, t116); vmask t283 = TK_AND_NOT(t125, t117); vmask t284 = TK_AND_NOT(t126, t118); vmask t285 = TK_AND_NOT(t127, t119); vf64 t286 = TK_CONVERT(f64, f32, t64);
-						vf64 t287 = TK_CONVERT(f64, f32, t65); vf64 t288 = TK_CONVERT(f64, f32, t66); vf64 t289 = TK_CONVERT(f64, f32, t67); vf64 t290 = TK_CONVERT(f64, f32, t68); vf64 t291 = TK_CONVERT(f64, f32, t69);
-						vf64 t292 = TK_CONVERT(f64, f32, t70); vf64 t293 = TK_CONVERT(f64, f32, t71); vmask t294 = TK_COMPARE(i64, eq, (t24 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
-						vmask t295 = TK_COMPARE(i64, eq, (t25 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0)); vmask t296 = TK_COMPARE(i64, eq, (t26 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
-						vmask t297 = TK_COMPARE(i64, eq, (t27 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
-						vf64 t298 = TK_SELECT(f64, t294, TK_SELECT(f64, t282, t108, TK_SELECT(f64, t116, t108, t128)), (((t36 * t48) - (t40 * t52)) - t286));
-						vf64 t299 = TK_SELECT(f64, t295, TK_SELECT(f64, t283, t109, TK_SELECT(f64, t117, t109, t129)), (((t37 * t49) - (t41 * t53)) - t287));
-						vf64 t300 = TK_SELECT(f64, t296, TK_SELECT(f64, t284, t110, TK_SELECT(f64, t118, t110, t130)), (((t38 * t50) - (t42 * t54)) - t288));
-						vf64 t301 = TK_SELECT(f64, t297, TK_SELECT(f64, t285, t111, TK_SELECT(f64, t119, t111, t131)), (((t39 * t51) - (t43 * t55)) - t289));
-						vf64 t302 = TK_SELECT(f64, t294, TK_SELECT(f64, t282, t112, TK_SELECT(f64, t116, t112, t132)), (((t36 * t52) + (t40 * t48)) - t290));
-						vf64 t303 = TK_SELECT(f64, t295, TK_SELECT(f64, t283, t113, TK_SELECT(f64, t117, t113, t133)), (((t37 * t53) + (t41 * t49)) - t291));
-						vf64 t304 = TK_SELECT(f64, t296, TK_SELECT(f64, t284, t114, TK_SELECT(f64, t118, t114, t134)), (((t38 * t54) + (t42 * t50)) - t292));
-						vf64 t305 = TK_SELECT(f64, t297, TK_SELECT(f64, t285, t115, TK_SELECT(f64, t119, t115, t135)), (((t39 * t55) + (t43 * t51)) - t293)); tk_i64 t306 = tk_add_i64(t3, t28);
-						tk_i64 t307 = tk_add_i64(t3, t29); tk_i64 t308 = tk_add_i64(t3, t30); tk_i64 t309 = tk_add_i64(t3, t31); tk_i64 t310 = tk_add_i64(t60, (tk_i64)-8); tk_i64 t311 = tk_add_i64(t61, (tk_i64)-8);
-						tk_i64 t312 = tk_add_i64(t62, (tk_i64)-8); tk_i64 t313 = tk_add_i64(t63, (tk_i64)-8); TK_STORE_SPACED(f64, f64, t306, 2, 0, t298, TK_ALL); TK_STORE_SPACED(f64, f64, t307, 2, 0, t299, TK_ALL);
-						TK_STORE_SPACED(f64, f64, t308, 2, 0, t300, TK_ALL); TK_STORE_SPACED(f64, f64, t309, 2, 0, t301, TK_ALL); TK_STORE_SPACED(f64, f64, t306, 2, 1, t302, TK_ALL);
-						TK_STORE_SPACED(f64, f64, t307, 2, 1, t303, TK_ALL); TK_STORE_SPACED(f64, f64, t308, 2, 1, t304, TK_ALL); TK_STORE_SPACED(f64, f64, t309, 2, 1, t305, TK_ALL);
-						vf32 t314 = TK_LOAD_SPACED(f32, f32, t310, 2, 0, 1, TK_ALL); vf32 t315 = TK_LOAD_SPACED(f32, f32, t311, 2, 0, 1, TK_ALL); vf32 t316 = TK_LOAD_SPACED(f32, f32, t312, 2, 0, 1, TK_ALL);
-						vf32 t317 = TK_LOAD_SPACED(f32, f32, t313, 2, 0, 1, TK_ALL); vf32 t318 = TK_LOAD_SPACED(f32, f32, t310, 2, 1, 1, TK_ALL); vf32 t319 = TK_LOAD_SPACED(f32, f32, t311, 2, 1, 1, TK_ALL);
-						vf32 t320 = TK_LOAD_SPACED(f32, f32, t312, 2, 1, 1, TK_ALL); vf32 t321 = TK_LOAD_SPACED(f32, f32, t313, 2, 1, 1, TK_ALL);
-						vmask t322 = TK_AND(TK_COMPARE(f32, eq, t64, t314), TK_COMPARE(f32, eq, t68, t318)); vmask t323 = TK_AND(TK_COMPARE(f32, eq, t65, t315), TK_COMPARE(f32, eq, t69, t319));
-						vmask t324 = TK_AND(TK_COMPARE(f32, eq, t66, t316), TK_COMPARE(f32, eq, t70, t320)); vmask t325 = TK_AND(TK_COMPARE(f32, eq, t67, t317), TK_COMPARE(f32, eq, t71, t321));
-						vmask t326 = TK_OR(t322, TK_AND_NOT(TK_COMPARE(f32, gt, t64, TK_SPLAT(f32, 0x1p+00f)), t322)); vmask t327 = TK_OR(t323, TK_AND_NOT(TK_COMPARE(f32, gt, t65, TK_SPLAT(f32, 0x1p+00f)), t323));
-						vmask t328 = TK_OR(t324, TK_AND_NOT(TK_COMPARE(f32, gt, t66, TK_SPLAT(f32, 0x1p+00f)), t324)); vmask t329 = TK_OR(t325, TK_AND_NOT(TK_COMPARE(f32, gt, t67, TK_SPLAT(f32, 0x1p+00f)), t325));
-						vmask t330 = TK_NOT(t326); vmask t331 = TK_NOT(t327); vmask t332 = TK_NOT(t328); vmask t333 = TK_NOT(t329); vf32 t334 = TK_SPLAT(f32, 0x0p+00f); vf32 t335 = TK_SPLAT(f32, 0x0p+00f);
-						vf32 t336 = TK_SPLAT(f32, 0x0p+00f); vf32 t337 = TK_SPLAT(f32, 0x0p+00f); vf32 t338 = TK_SPLAT(f32, 0x0p+00f); vf32 t339 = TK_SPLAT(f32, 0x0p+00f); vf32 t340 = TK_SPLAT(f32, 0x0p+00f);
-						vf32 t341 = TK_SPLAT(f32, 0x0p+00f);
-						if (TK_ANY(TK_OR(TK_OR(TK_OR(t330, t331), t332), t333))) {
-							vf64 t342 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t36)); vf64 t343 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t37)); vf64 t344 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t38));
-							vf64 t345 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t39)); vf64 t346 = TK_ABS(f64, t342); vf64 t347 = TK_ABS(f64, t343); vf64 t348 = TK_ABS(f64, t344); vf64 t349 = TK_ABS(f64, t345);
-							vmask t350 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t346); vmask t351 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t347); vmask t352 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t348);
-							vmask t353 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t349); vf64 t354 = TK_SELECT(f64, t350, TK_SPLAT(f64, t7), t342); vf64 t355 = TK_SELECT(f64, t351, TK_SPLAT(f64, t7), t343);
-							vf64 t356 = TK_SELECT(f64, t352, TK_SPLAT(f64, t7), t344); vf64 t357 = TK_SELECT(f64, t353, TK_SPLAT(f64, t7), t345); vf64 t358 = TK_SELECT(f64, t350, t342, TK_SPLAT(f64, t7));
-							vf64 t359 = TK_SELECT(f64, t351, t343, TK_SPLAT(f64, t7)); vf64 t360 = TK_SELECT(f64, t352, t344, TK_SPLAT(f64, t7)); vf64 t361 = TK_SELECT(f64, t353, t345, TK_SPLAT(f64, t7));
-							vf64 t362 = t358 / t354; vf64 t363 = t359 / t355; vf64 t364 = t360 / t356; vf64 t365 = t361 / t357; vf64 t366 = t286 * t362; vf64 t367 = t287 * t363; vf64 t368 = t288 * t364;
-							vf64 t369 = t289 * t365; vf64 t370 = t290 * t362; vf64 t371 = t291 * t363; vf64 t372 = t292 * t364; vf64 t373 = t293 * t365; vf64 t374 = t354 + (t362 * t358); vf64 t375 = t355 + (t363 * t359);
-							vf64 t376 = t356 + (t364 * t360); vf64 t377 = t357 + (t365 * t361); vf64 t378 = TK_SELECT(f64, t350, (t286 + t370), (t366 + t290)) / t374;
-							vf64 t379 = TK_SELECT(f64, t351, (t287 + t371), (t367 + t291)) / t375; vf64 t380 = TK_SELECT(f64, t352, (t288 + t372), (t368 + t292)) / t376;
-							vf64 t381 = TK_SELECT(f64, t353, (t289 + t373), (t369 + t293)) / t377; vf64 t382 = TK_SELECT(f64, t350, (t290 - t366), (t370 - t286)) / t374;
-							vf64 t383 = TK_SELECT(f64, t351, (t291 - t367), (t371 - t287)) / t375; vf64 t384 = TK_SELECT(f64, t352, (t292 - t368), (t372 - t288)) / t376;
-							vf64 t385 = TK_SELECT(f64, t353, (t293 - t369), (t373 - t289)) / t377; vmask t386 = TK_OR(TK_COMPARE(f64, eq, t378, t378), TK_COMPARE(f64, eq, t382, t382));
-							vmask t387 = TK_OR(TK_COMPARE(f64, eq, t379, t379), TK_COMPARE(f64, eq, t383, t383)); vmask t388 = TK_OR(TK_COMPARE(f64, eq, t380, t380), TK_COMPARE(f64, eq, t384, t384));
-							vmask t389 = TK_OR(TK_COMPARE(f64, eq, t381, t381), TK_COMPARE(f64, eq, t385, t385)); vmask t390 = TK_AND_NOT(t330, t386); vmask t391 = TK_AND_NOT(t331, t387);
-							vmask t392 = TK_AND_NOT(t332, t388); vmask t393 = TK_AND_NOT(t333, t389); vmask t394 = TK_FILL(0); vmask t395 = TK_FILL(0); vmask t396 = TK_FILL(0); vmask t397 = TK_FILL(0);
-							vf64 t398 = TK_SPLAT(f64, 0x0p+00); vf64 t399 = TK_SPLAT(f64, 0x0p+00); vf64 t400 = TK_SPLAT(f64, 0x0p+00); vf64 t401 = TK_SPLAT(f64, 0x0p+00); vf64 t402 = TK_SPLAT(f64, 0x0p+00);
-							vf64 t403 = TK_SPLAT(f64, 0x0p+00); vf64 t404 = TK_SPLAT(f64, 0x0p+00); vf64 t405 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(TK_OR(TK_OR(TK_OR(t390, t391), t392), t393))) {
-								vmask t406 = TK_AND(TK_COMPARE(f64, eq, t342, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t407 = TK_AND(TK_COMPARE(f64, eq, t343, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
-								vmask t408 = TK_AND(TK_COMPARE(f64, eq, t344, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t409 = TK_AND(TK_COMPARE(f64, eq, t345, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
-								vmask t410 = TK_AND_NOT(t390, t406); vmask t411 = TK_AND_NOT(t391, t407); vmask t412 = TK_AND_NOT(t392, t408); vmask t413 = TK_AND_NOT(t393, t409); vmask t414 = TK_FILL(0);
-								vmask t415 = TK_FILL(0); vmask t416 = TK_FILL(0); vmask t417 = TK_FILL(0); vf64 t418 = TK_SPLAT(f64, 0x0p+00); vf64 t419 = TK_SPLAT(f64, 0x0p+00); vf64 t420 = TK_SPLAT(f64, 0x0p+00);
-								vf64 t421 = TK_SPLAT(f64, 0x0p+00); vf64 t422 = TK_SPLAT(f64, 0x0p+00); vf64 t423 = TK_SPLAT(f64, 0x0p+00); vf64 t424 = TK_SPLAT(f64, 0x0p+00); vf64 t425 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_OR(TK_OR(TK_OR(t410, t411), t412), t413))) {
-									vmask t426 = TK_COMPARE(f64, gt, t286, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t427 = TK_COMPARE(f64, gt, t287, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t428 = TK_COMPARE(f64, gt, t288, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t429 = TK_COMPARE(f64, gt, t289, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t430 = TK_OR(t426, TK_AND_NOT(TK_COMPARE(f64, lt, t286, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t426));
-									vmask t431 = TK_OR(t427, TK_AND_NOT(TK_COMPARE(f64, lt, t287, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t427));
-									vmask t432 = TK_OR(t428, TK_AND_NOT(TK_COMPARE(f64, lt, t288, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t428));
-									vmask t433 = TK_OR(t429, TK_AND_NOT(TK_COMPARE(f64, lt, t289, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t429));
-									vmask t434 = TK_COMPARE(f64, gt, t290, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t435 = TK_COMPARE(f64, gt, t291, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t436 = TK_COMPARE(f64, gt, t292, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t437 = TK_COMPARE(f64, gt, t293, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t438 = TK_OR(t434, TK_AND_NOT(TK_COMPARE(f64, lt, t290, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t434));
-									vmask t439 = TK_OR(t435, TK_AND_NOT(TK_COMPARE(f64, lt, t291, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t435));
-									vmask t440 = TK_OR(t436, TK_AND_NOT(TK_COMPARE(f64, lt, t292, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t436));
-									vmask t441 = TK_OR(t437, TK_AND_NOT(TK_COMPARE(f64, lt, t293, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t437));
-									vmask t442 = TK_AND(TK_OR(t430, TK_AND_NOT(t438, t430)), TK_AND(TK_COMPARE(f64, le, t346, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
-									vmask t443 = TK_AND(TK_OR(t431, TK_AND_NOT(t439, t431)), TK_AND(TK_COMPARE(f64, le, t347, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
-									vmask t444 = TK_AND(TK_OR(t432, TK_AND_NOT(t440, t432)), TK_AND(TK_COMPARE(f64, le, t348, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
-									vmask t445 = TK_AND(TK_OR(t433, TK_AND_NOT(t441, t433)), TK_AND(TK_COMPARE(f64, le, t349, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
-									tk_bool t446 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t410, t442), TK_AND(t411, t443)), TK_AND(t412, t444)), TK_AND(t413, t445))); vf64 t447 = TK_SPLAT(f64, 0x0p+00);
-									vf64 t448 = TK_SPLAT(f64, 0x0p+00); vf64 t449 = TK_SPLAT(f64, 0x0p+00); vf64 t450 = TK_SPLAT(f64, 0x0p+00); vf64 t451 = TK_SPLAT(f64, 0x0p+00); vf64 t452 = TK_SPLAT(f64, 0x0p+00);
-									vf64 t453 = TK_SPLAT(f64, 0x0p+00); vf64 t454 = TK_SPLAT(f64, 0x0p+00);
-									if (t446) {
-										vu64 t455 = (vu64)TK_SELECT(f64, t430, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t456 = (vu64)TK_SELECT(f64, t431, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t457 = (vu64)TK_SELECT(f64, t432, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t458 = (vu64)TK_SELECT(f64, t433, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t459 = (vu64)TK_SELECT(f64, t438, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t460 = (vu64)TK_SELECT(f64, t439, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t461 = (vu64)TK_SELECT(f64, t440, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										vu64 t462 = (vu64)TK_SELECT(f64, t441, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										t447 = (vf64)(t455 | ((vu64)t286 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t448 = (vf64)(t456 | ((vu64)t287 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-										t449 = (vf64)(t457 | ((vu64)t288 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t450 = (vf64)(t458 | ((vu64)t289 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-										t451 = (vf64)(t459 | ((vu64)t290 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t452 = (vf64)(t460 | ((vu64)t291 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-										t453 = (vf64)(t461 | ((vu64)t292 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t454 = (vf64)(t462 | ((vu64)t293 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+						vmask t298 = TK_AND_NOT(t140, t132); vmask t299 = TK_AND_NOT(t141, t133); vmask t300 = TK_AND_NOT(t142, t134); vmask t301 = TK_AND_NOT(t143, t135); vf64 t302 = TK_CONVERT(f64, f32, t80);
+						vf64 t303 = TK_CONVERT(f64, f32, t81); vf64 t304 = TK_CONVERT(f64, f32, t82); vf64 t305 = TK_CONVERT(f64, f32, t83); vf64 t306 = TK_CONVERT(f64, f32, t84); vf64 t307 = TK_CONVERT(f64, f32, t85);
+						vf64 t308 = TK_CONVERT(f64, f32, t86); vf64 t309 = TK_CONVERT(f64, f32, t87); vmask t310 = TK_COMPARE(i64, eq, (t24 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t311 = TK_COMPARE(i64, eq, (t25 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0)); vmask t312 = TK_COMPARE(i64, eq, (t26 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t313 = TK_COMPARE(i64, eq, (t27 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vf64 t314 = TK_SELECT(f64, t310, TK_SELECT(f64, t298, t124, TK_SELECT(f64, t132, t124, t144)), (((t44 * t64) - (t48 * t68)) - t302));
+						vf64 t315 = TK_SELECT(f64, t311, TK_SELECT(f64, t299, t125, TK_SELECT(f64, t133, t125, t145)), (((t45 * t65) - (t49 * t69)) - t303));
+						vf64 t316 = TK_SELECT(f64, t312, TK_SELECT(f64, t300, t126, TK_SELECT(f64, t134, t126, t146)), (((t46 * t66) - (t50 * t70)) - t304));
+						vf64 t317 = TK_SELECT(f64, t313, TK_SELECT(f64, t301, t127, TK_SELECT(f64, t135, t127, t147)), (((t47 * t67) - (t51 * t71)) - t305));
+						vf64 t318 = TK_SELECT(f64, t310, TK_SELECT(f64, t298, t128, TK_SELECT(f64, t132, t128, t148)), (((t44 * t68) + (t48 * t64)) - t306));
+						vf64 t319 = TK_SELECT(f64, t311, TK_SELECT(f64, t299, t129, TK_SELECT(f64, t133, t129, t149)), (((t45 * t69) + (t49 * t65)) - t307));
+						vf64 t320 = TK_SELECT(f64, t312, TK_SELECT(f64, t300, t130, TK_SELECT(f64, t134, t130, t150)), (((t46 * t70) + (t50 * t66)) - t308));
+						vf64 t321 = TK_SELECT(f64, t313, TK_SELECT(f64, t301, t131, TK_SELECT(f64, t135, t131, t151)), (((t47 * t71) + (t51 * t67)) - t309));
+						TK_STORE_COMPLEX(tk_add_i64(t3, t28), (tk_i64)16, 1, t314, t318, TK_ALL); TK_STORE_COMPLEX(tk_add_i64(t3, t29), (tk_i64)16, 1, t315, t319, TK_ALL);
+						TK_STORE_COMPLEX(tk_add_i64(t3, t30), (tk_i64)16, 1, t316, t320, TK_ALL); TK_STORE_COMPLEX(tk_add_i64(t3, t31), (tk_i64)16, 1, t317, t321, TK_ALL); tk_i64 t322 = tk_add_i64(t76, (tk_i64)-8);
+						tk_i64 t323 = tk_add_i64(t77, (tk_i64)-8); tk_i64 t324 = tk_add_i64(t78, (tk_i64)-8); tk_i64 t325 = tk_add_i64(t79, (tk_i64)-8); vf32 t326 = TK_LOAD_SPACED(f32, f32, t322, 2, 0, 1, TK_ALL);
+						vf32 t327 = TK_LOAD_SPACED(f32, f32, t323, 2, 0, 1, TK_ALL); vf32 t328 = TK_LOAD_SPACED(f32, f32, t324, 2, 0, 1, TK_ALL); vf32 t329 = TK_LOAD_SPACED(f32, f32, t325, 2, 0, 1, TK_ALL);
+						vf32 t330 = TK_LOAD_SPACED(f32, f32, t322, 2, 1, 1, TK_ALL); vf32 t331 = TK_LOAD_SPACED(f32, f32, t323, 2, 1, 1, TK_ALL); vf32 t332 = TK_LOAD_SPACED(f32, f32, t324, 2, 1, 1, TK_ALL);
+						vf32 t333 = TK_LOAD_SPACED(f32, f32, t325, 2, 1, 1, TK_ALL); vmask t334 = TK_AND(TK_COMPARE(f32, eq, t80, t326), TK_COMPARE(f32, eq, t84, t330));
+						vmask t335 = TK_AND(TK_COMPARE(f32, eq, t81, t327), TK_COMPARE(f32, eq, t85, t331)); vmask t336 = TK_AND(TK_COMPARE(f32, eq, t82, t328), TK_COMPARE(f32, eq, t86, t332));
+						vmask t337 = TK_AND(TK_COMPARE(f32, eq, t83, t329), TK_COMPARE(f32, eq, t87, t333)); vmask t338 = TK_OR(t334, TK_AND_NOT(TK_COMPARE(f32, gt, t80, TK_SPLAT(f32, 0x1p+00f)), t334));
+						vmask t339 = TK_OR(t335, TK_AND_NOT(TK_COMPARE(f32, gt, t81, TK_SPLAT(f32, 0x1p+00f)), t335)); vmask t340 = TK_OR(t336, TK_AND_NOT(TK_COMPARE(f32, gt, t82, TK_SPLAT(f32, 0x1p+00f)), t336));
+						vmask t341 = TK_OR(t337, TK_AND_NOT(TK_COMPARE(f32, gt, t83, TK_SPLAT(f32, 0x1p+00f)), t337)); vmask t342 = TK_NOT(t338); vmask t343 = TK_NOT(t339); vmask t344 = TK_NOT(t340);
+						vmask t345 = TK_NOT(t341); vf32 t346 = TK_SPLAT(f32, 0x0p+00f); vf32 t347 = TK_SPLAT(f32, 0x0p+00f); vf32 t348 = TK_SPLAT(f32, 0x0p+00f); vf32 t349 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t350 = TK_SPLAT(f32, 0x0p+00f); vf32 t351 = TK_SPLAT(f32, 0x0p+00f); vf32 t352 = TK_SPLAT(f32, 0x0p+00f); vf32 t353 = TK_SPLAT(f32, 0x0p+00f);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t342, t343), t344), t345))) {
+							vf64 t354 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t44)); vf64 t355 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t45)); vf64 t356 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t46));
+							vf64 t357 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t47)); vf64 t358 = TK_ABS(f64, t354); vf64 t359 = TK_ABS(f64, t355); vf64 t360 = TK_ABS(f64, t356); vf64 t361 = TK_ABS(f64, t357);
+							vmask t362 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t358); vmask t363 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t359); vmask t364 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t360);
+							vmask t365 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t361); vf64 t366 = TK_SELECT(f64, t362, TK_SPLAT(f64, t7), t354); vf64 t367 = TK_SELECT(f64, t363, TK_SPLAT(f64, t7), t355);
+							vf64 t368 = TK_SELECT(f64, t364, TK_SPLAT(f64, t7), t356); vf64 t369 = TK_SELECT(f64, t365, TK_SPLAT(f64, t7), t357); vf64 t370 = TK_SELECT(f64, t362, t354, TK_SPLAT(f64, t7));
+							vf64 t371 = TK_SELECT(f64, t363, t355, TK_SPLAT(f64, t7)); vf64 t372 = TK_SELECT(f64, t364, t356, TK_SPLAT(f64, t7)); vf64 t373 = TK_SELECT(f64, t365, t357, TK_SPLAT(f64, t7));
+							vf64 t374 = t370 / t366; vf64 t375 = t371 / t367; vf64 t376 = t372 / t368; vf64 t377 = t373 / t369; vf64 t378 = t302 * t374; vf64 t379 = t303 * t375; vf64 t380 = t304 * t376;
+							vf64 t381 = t305 * t377; vf64 t382 = t306 * t374; vf64 t383 = t307 * t375; vf64 t384 = t308 * t376; vf64 t385 = t309 * t377; vf64 t386 = t366 + (t374 * t370); vf64 t387 = t367 + (t375 * t371);
+							vf64 t388 = t368 + (t376 * t372); vf64 t389 = t369 + (t377 * t373); vf64 t390 = TK_SELECT(f64, t362, (t302 + t382), (t378 + t306)) / t386;
+							vf64 t391 = TK_SELECT(f64, t363, (t303 + t383), (t379 + t307)) / t387; vf64 t392 = TK_SELECT(f64, t364, (t304 + t384), (t380 + t308)) / t388;
+							vf64 t393 = TK_SELECT(f64, t365, (t305 + t385), (t381 + t309)) / t389; vf64 t394 = TK_SELECT(f64, t362, (t306 - t378), (t382 - t302)) / t386;
+							vf64 t395 = TK_SELECT(f64, t363, (t307 - t379), (t383 - t303)) / t387; vf64 t396 = TK_SELECT(f64, t364, (t308 - t380), (t384 - t304)) / t388;
+							vf64 t397 = TK_SELECT(f64, t365, (t309 - t381), (t385 - t305)) / t389; vmask t398 = TK_OR(TK_COMPARE(f64, eq, t390, t390), TK_COMPARE(f64, eq, t394, t394));
+							vmask t399 = TK_OR(TK_COMPARE(f64, eq, t391, t391), TK_COMPARE(f64, eq, t395, t395)); vmask t400 = TK_OR(TK_COMPARE(f64, eq, t392, t392), TK_COMPARE(f64, eq, t396, t396));
+							vmask t401 = TK_OR(TK_COMPARE(f64, eq, t393, t393), TK_COMPARE(f64, eq, t397, t397)); vmask t402 = TK_AND_NOT(t342, t398); vmask t403 = TK_AND_NOT(t343, t399);
+							vmask t404 = TK_AND_NOT(t344, t400); vmask t405 = TK_AND_NOT(t345, t401); vmask t406 = TK_FILL(0); vmask t407 = TK_FILL(0); vmask t408 = TK_FILL(0); vmask t409 = TK_FILL(0);
+							vf64 t410 = TK_SPLAT(f64, 0x0p+00); vf64 t411 = TK_SPLAT(f64, 0x0p+00); vf64 t412 = TK_SPLAT(f64, 0x0p+00); vf64 t413 = TK_SPLAT(f64, 0x0p+00); vf64 t414 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t415 = TK_SPLAT(f64, 0x0p+00); vf64 t416 = TK_SPLAT(f64, 0x0p+00); vf64 t417 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_OR(TK_OR(TK_OR(t402, t403), t404), t405))) {
+								vmask t418 = TK_AND(TK_COMPARE(f64, eq, t354, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t419 = TK_AND(TK_COMPARE(f64, eq, t355, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t420 = TK_AND(TK_COMPARE(f64, eq, t356, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t421 = TK_AND(TK_COMPARE(f64, eq, t357, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t422 = TK_AND_NOT(t402, t418); vmask t423 = TK_AND_NOT(t403, t419); vmask t424 = TK_AND_NOT(t404, t420); vmask t425 = TK_AND_NOT(t405, t421); vmask t426 = TK_FILL(0);
+								vmask t427 = TK_FILL(0); vmask t428 = TK_FILL(0); vmask t429 = TK_FILL(0); vf64 t430 = TK_SPLAT(f64, 0x0p+00); vf64 t431 = TK_SPLAT(f64, 0x0p+00); vf64 t432 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t433 = TK_SPLAT(f64, 0x0p+00); vf64 t434 = TK_SPLAT(f64, 0x0p+00); vf64 t435 = TK_SPLAT(f64, 0x0p+00); vf64 t436 = TK_SPLAT(f64, 0x0p+00); vf64 t437 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_OR(TK_OR(TK_OR(t422, t423), t424), t425))) {
+									vmask t438 = TK_COMPARE(f64, gt, t302, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t439 = TK_COMPARE(f64, gt, t303, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t440 = TK_COMPARE(f64, gt, t304, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t441 = TK_COMPARE(f64, gt, t305, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t442 = TK_OR(t438, TK_AND_NOT(TK_COMPARE(f64, lt, t302, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t438));
+									vmask t443 = TK_OR(t439, TK_AND_NOT(TK_COMPARE(f64, lt, t303, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t439));
+									vmask t444 = TK_OR(t440, TK_AND_NOT(TK_COMPARE(f64, lt, t304, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t440));
+									vmask t445 = TK_OR(t441, TK_AND_NOT(TK_COMPARE(f64, lt, t305, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t441));
+									vmask t446 = TK_COMPARE(f64, gt, t306, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t447 = TK_COMPARE(f64, gt, t307, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t448 = TK_COMPARE(f64, gt, t308, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t449 = TK_COMPARE(f64, gt, t309, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t450 = TK_OR(t446, TK_AND_NOT(TK_COMPARE(f64, lt, t306, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t446));
+									vmask t451 = TK_OR(t447, TK_AND_NOT(TK_COMPARE(f64, lt, t307, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t447));
+									vmask t452 = TK_OR(t448, TK_AND_NOT(TK_COMPARE(f64, lt, t308, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t448));
+									vmask t453 = TK_OR(t449, TK_AND_NOT(TK_COMPARE(f64, lt, t309, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t449));
+									vmask t454 = TK_AND(TK_OR(t442, TK_AND_NOT(t450, t442)), TK_AND(TK_COMPARE(f64, le, t358, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t455 = TK_AND(TK_OR(t443, TK_AND_NOT(t451, t443)), TK_AND(TK_COMPARE(f64, le, t359, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t456 = TK_AND(TK_OR(t444, TK_AND_NOT(t452, t444)), TK_AND(TK_COMPARE(f64, le, t360, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t457 = TK_AND(TK_OR(t445, TK_AND_NOT(t453, t445)), TK_AND(TK_COMPARE(f64, le, t361, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									tk_bool t458 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t422, t454), TK_AND(t423, t455)), TK_AND(t424, t456)), TK_AND(t425, t457))); vf64 t459 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t460 = TK_SPLAT(f64, 0x0p+00); vf64 t461 = TK_SPLAT(f64, 0x0p+00); vf64 t462 = TK_SPLAT(f64, 0x0p+00); vf64 t463 = TK_SPLAT(f64, 0x0p+00); vf64 t464 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t465 = TK_SPLAT(f64, 0x0p+00); vf64 t466 = TK_SPLAT(f64, 0x0p+00);
+									if (t458) {
+										vu64 t467 = (vu64)TK_SELECT(f64, t442, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t468 = (vu64)TK_SELECT(f64, t443, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t469 = (vu64)TK_SELECT(f64, t444, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t470 = (vu64)TK_SELECT(f64, t445, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t471 = (vu64)TK_SELECT(f64, t450, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t472 = (vu64)TK_SELECT(f64, t451, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t473 = (vu64)TK_SELECT(f64, t452, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t474 = (vu64)TK_SELECT(f64, t453, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t459 = (vf64)(t467 | ((vu64)t302 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t460 = (vf64)(t468 | ((vu64)t303 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t461 = (vf64)(t469 | ((vu64)t304 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t462 = (vf64)(t470 | ((vu64)t305 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t463 = (vf64)(t471 | ((vu64)t306 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t464 = (vf64)(t472 | ((vu64)t307 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t465 = (vf64)(t473 | ((vu64)t308 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t466 = (vf64)(t474 | ((vu64)t309 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 									}
-									vmask t463 = TK_AND_NOT(t410, t442); vmask t464 = TK_AND_NOT(t411, t443); vmask t465 = TK_AND_NOT(t412, t444); vmask t466 = TK_AND_NOT(t413, t445); vmask t467 = TK_FILL(0);
-									vmask t468 = TK_FILL(0); vmask t469 = TK_FILL(0); vmask t470 = TK_FILL(0); vf64 t471 = TK_SPLAT(f64, 0x0p+00); vf64 t472 = TK_SPLAT(f64, 0x0p+00); vf64 t473 = TK_SPLAT(f64, 0x0p+00);
-									vf64 t474 = TK_SPLAT(f64, 0x0p+00);
-									if (TK_ANY(TK_OR(TK_OR(TK_OR(t463, t464), t465), t466))) {
-										vmask t475 = TK_COMPARE(f64, gt, t342, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t476 = TK_COMPARE(f64, gt, t343, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-										vmask t477 = TK_COMPARE(f64, gt, t344, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t478 = TK_COMPARE(f64, gt, t345, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-										vmask t479 = TK_OR(t475, TK_AND_NOT(TK_COMPARE(f64, lt, t342, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t475));
-										vmask t480 = TK_OR(t476, TK_AND_NOT(TK_COMPARE(f64, lt, t343, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t476));
-										vmask t481 = TK_OR(t477, TK_AND_NOT(TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t477));
-										vmask t482 = TK_OR(t478, TK_AND_NOT(TK_COMPARE(f64, lt, t345, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t478));
-										vmask t483 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t286), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t290), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-										vmask t484 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t287), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t291), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-										vmask t485 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t288), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t292), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-										vmask t486 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t289), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t293), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-										vmask t487 = TK_AND(TK_OR(TK_AND(t479, TK_FILL(t15)), TK_FILL(t14)), t483); vmask t488 = TK_AND(TK_OR(TK_AND(t480, TK_FILL(t15)), TK_FILL(t14)), t484);
-										vmask t489 = TK_AND(TK_OR(TK_AND(t481, TK_FILL(t15)), TK_FILL(t14)), t485); vmask t490 = TK_AND(TK_OR(TK_AND(t482, TK_FILL(t15)), TK_FILL(t14)), t486);
-										tk_bool t491 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t463, t487), TK_AND(t464, t488)), TK_AND(t465, t489)), TK_AND(t466, t490))); vf64 t492 = TK_SPLAT(f64, 0x0p+00);
-										vf64 t493 = TK_SPLAT(f64, 0x0p+00); vf64 t494 = TK_SPLAT(f64, 0x0p+00); vf64 t495 = TK_SPLAT(f64, 0x0p+00);
-										if (t491) {
-											vu64 t496 = (vu64)TK_SELECT(f64, t479, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-											vu64 t497 = (vu64)TK_SELECT(f64, t480, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-											vu64 t498 = (vu64)TK_SELECT(f64, t481, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-											vu64 t499 = (vu64)TK_SELECT(f64, t482, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-											t492 = (vf64)(t496 | ((vu64)t342 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t493 = (vf64)(t497 | ((vu64)t343 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
-											t494 = (vf64)(t498 | ((vu64)t344 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t495 = (vf64)(t499 | ((vu64)t345 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									vmask t475 = TK_AND_NOT(t422, t454); vmask t476 = TK_AND_NOT(t423, t455); vmask t477 = TK_AND_NOT(t424, t456); vmask t478 = TK_AND_NOT(t425, t457); vmask t479 = TK_FILL(0);
+									vmask t480 = TK_FILL(0); vmask t481 = TK_FILL(0); vmask t482 = TK_FILL(0); vf64 t483 = TK_SPLAT(f64, 0x0p+00); vf64 t484 = TK_SPLAT(f64, 0x0p+00); vf64 t485 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t486 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_OR(TK_OR(TK_OR(t475, t476), t477), t478))) {
+										vmask t487 = TK_COMPARE(f64, gt, t354, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t488 = TK_COMPARE(f64, gt, t355, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t489 = TK_COMPARE(f64, gt, t356, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t490 = TK_COMPARE(f64, gt, t357, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t491 = TK_OR(t487, TK_AND_NOT(TK_COMPARE(f64, lt, t354, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t487));
+										vmask t492 = TK_OR(t488, TK_AND_NOT(TK_COMPARE(f64, lt, t355, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t488));
+										vmask t493 = TK_OR(t489, TK_AND_NOT(TK_COMPARE(f64, lt, t356, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t489));
+										vmask t494 = TK_OR(t490, TK_AND_NOT(TK_COMPARE(f64, lt, t357, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t490));
+										vmask t495 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t302), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t306), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t496 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t303), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t307), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t497 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t304), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t308), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t498 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t305), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t309), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t499 = TK_AND(TK_OR(TK_AND(t491, TK_FILL(t15)), TK_FILL(t14)), t495); vmask t500 = TK_AND(TK_OR(TK_AND(t492, TK_FILL(t15)), TK_FILL(t14)), t496);
+										vmask t501 = TK_AND(TK_OR(TK_AND(t493, TK_FILL(t15)), TK_FILL(t14)), t497); vmask t502 = TK_AND(TK_OR(TK_AND(t494, TK_FILL(t15)), TK_FILL(t14)), t498);
+										tk_bool t503 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t475, t499), TK_AND(t476, t500)), TK_AND(t477, t501)), TK_AND(t478, t502))); vf64 t504 = TK_SPLAT(f64, 0x0p+00);
+										vf64 t505 = TK_SPLAT(f64, 0x0p+00); vf64 t506 = TK_SPLAT(f64, 0x0p+00); vf64 t507 = TK_SPLAT(f64, 0x0p+00);
+										if (t503) {
+											vu64 t508 = (vu64)TK_SELECT(f64, t491, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t509 = (vu64)TK_SELECT(f64, t492, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t510 = (vu64)TK_SELECT(f64, t493, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t511 = (vu64)TK_SELECT(f64, t494, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											t504 = (vf64)(t508 | ((vu64)t354 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t505 = (vf64)(t509 | ((vu64)t355 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+											t506 = (vf64)(t510 | ((vu64)t356 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t507 = (vf64)(t511 | ((vu64)t357 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 										}
-										t467 = TK_NOT(t487); t468 = TK_NOT(t488); t469 = TK_NOT(t489); t470 = TK_NOT(t490); t471 = t492; t472 = t493; t473 = t494; t474 = t495;
+										t479 = TK_NOT(t499); t480 = TK_NOT(t500); t481 = TK_NOT(t501); t482 = TK_NOT(t502); t483 = t504; t484 = t505; t485 = t506; t486 = t507;
 									}
-									vf64 t500 = TK_SELECT(f64, t442, t447, t286); vf64 t501 = TK_SELECT(f64, t443, t448, t287); vf64 t502 = TK_SELECT(f64, t444, t449, t288); vf64 t503 = TK_SELECT(f64, t445, t450, t289);
-									vf64 t504 = TK_SELECT(f64, t442, t451, t290); vf64 t505 = TK_SELECT(f64, t443, t452, t291); vf64 t506 = TK_SELECT(f64, t444, t453, t292); vf64 t507 = TK_SELECT(f64, t445, t454, t293);
-									vf64 t508 = TK_SELECT(f64, t442, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t509 = TK_SELECT(f64, t443, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
-									vf64 t510 = TK_SELECT(f64, t444, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t511 = TK_SELECT(f64, t445, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t512 = TK_SELECT(f64, t442, t342, t471);
-									vf64 t513 = TK_SELECT(f64, t443, t343, t472); vf64 t514 = TK_SELECT(f64, t444, t344, t473); vf64 t515 = TK_SELECT(f64, t445, t345, t474);
-									vf64 t516 = TK_SELECT(f64, t442, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-									vf64 t517 = TK_SELECT(f64, t443, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-									vf64 t518 = TK_SELECT(f64, t444, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
-									vf64 t519 = TK_SELECT(f64, t445, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t414 = TK_AND_NOT(t467, t442); t415 = TK_AND_NOT(t468, t443);
-									t416 = TK_AND_NOT(t469, t444); t417 = TK_AND_NOT(t470, t445); t418 = (t516 * ((t500 * t508) + (t504 * t512))); t419 = (t517 * ((t501 * t509) + (t505 * t513)));
-									t420 = (t518 * ((t502 * t510) + (t506 * t514))); t421 = (t519 * ((t503 * t511) + (t507 * t515))); t422 = (t516 * ((t504 * t508) - (t500 * t512)));
-									t423 = (t517 * ((t505 * t509) - (t501 * t513))); t424 = (t518 * ((t506 * t510) - (t502 * t514))); t425 = (t519 * ((t507 * t511) - (t503 * t515)));
+									vf64 t512 = TK_SELECT(f64, t454, t459, t302); vf64 t513 = TK_SELECT(f64, t455, t460, t303); vf64 t514 = TK_SELECT(f64, t456, t461, t304); vf64 t515 = TK_SELECT(f64, t457, t462, t305);
+									vf64 t516 = TK_SELECT(f64, t454, t463, t306); vf64 t517 = TK_SELECT(f64, t455, t464, t307); vf64 t518 = TK_SELECT(f64, t456, t465, t308); vf64 t519 = TK_SELECT(f64, t457, t466, t309);
+									vf64 t520 = TK_SELECT(f64, t454, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t521 = TK_SELECT(f64, t455, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+									vf64 t522 = TK_SELECT(f64, t456, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t523 = TK_SELECT(f64, t457, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17)); vf64 t524 = TK_SELECT(f64, t454, t354, t483);
+									vf64 t525 = TK_SELECT(f64, t455, t355, t484); vf64 t526 = TK_SELECT(f64, t456, t356, t485); vf64 t527 = TK_SELECT(f64, t457, t357, t486);
+									vf64 t528 = TK_SELECT(f64, t454, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t529 = TK_SELECT(f64, t455, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t530 = TK_SELECT(f64, t456, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t531 = TK_SELECT(f64, t457, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t426 = TK_AND_NOT(t479, t454); t427 = TK_AND_NOT(t480, t455);
+									t428 = TK_AND_NOT(t481, t456); t429 = TK_AND_NOT(t482, t457); t430 = (t528 * ((t512 * t520) + (t516 * t524))); t431 = (t529 * ((t513 * t521) + (t517 * t525)));
+									t432 = (t530 * ((t514 * t522) + (t518 * t526))); t433 = (t531 * ((t515 * t523) + (t519 * t527))); t434 = (t528 * ((t516 * t520) - (t512 * t524)));
+									t435 = (t529 * ((t517 * t521) - (t513 * t525))); t436 = (t530 * ((t518 * t522) - (t514 * t526))); t437 = (t531 * ((t519 * t523) - (t515 * t527)));
 								}
-								t394 = TK_AND_NOT(t414, t406); t395 = TK_AND_NOT(t415, t407); t396 = TK_AND_NOT(t416, t408); t397 = TK_AND_NOT(t417, t409); t398 = TK_SELECT(f64, t406, (t11 * t286), t418);
-								t399 = TK_SELECT(f64, t407, (t11 * t287), t419); t400 = TK_SELECT(f64, t408, (t11 * t288), t420); t401 = TK_SELECT(f64, t409, (t11 * t289), t421);
-								t402 = TK_SELECT(f64, t406, (t11 * t290), t422); t403 = TK_SELECT(f64, t407, (t11 * t291), t423); t404 = TK_SELECT(f64, t408, (t11 * t292), t424);
-								t405 = TK_SELECT(f64, t409, (t11 * t293), t425);
+								t406 = TK_AND_NOT(t426, t418); t407 = TK_AND_NOT(t427, t419); t408 = TK_AND_NOT(t428, t420); t409 = TK_AND_NOT(t429, t421); t410 = TK_SELECT(f64, t418, (t11 * t302), t430);
+								t411 = TK_SELECT(f64, t419, (t11 * t303), t431); t412 = TK_SELECT(f64, t420, (t11 * t304), t432); t413 = TK_SELECT(f64, t421, (t11 * t305), t433);
+								t414 = TK_SELECT(f64, t418, (t11 * t306), t434); t415 = TK_SELECT(f64, t419, (t11 * t307), t435); t416 = TK_SELECT(f64, t420, (t11 * t308), t436);
+								t417 = TK_SELECT(f64, t421, (t11 * t309), t437);
 							}
-							vmask t520 = TK_AND_NOT(t394, t386); vmask t521 = TK_AND_NOT(t395, t387); vmask t522 = TK_AND_NOT(t396, t388); vmask t523 = TK_AND_NOT(t397, t389);
-							t334 = TK_CONVERT(f32, f64, TK_SELECT(f64, t520, t378, TK_SELECT(f64, t386, t378, t398))); t335 = TK_CONVERT(f32, f64, TK_SELECT(f64, t521, t379, TK_SELECT(f64, t387, t379, t399)));
-							t336 = TK_CONVERT(f32, f64, TK_SELECT(f64, t522, t380, TK_SELECT(f64, t388, t380, t400))); t337 = TK_CONVERT(f32, f64, TK_SELECT(f64, t523, t381, TK_SELECT(f64, t389, t381, t401)));
-							t338 = TK_CONVERT(f32, f64, TK_SELECT(f64, t520, t382, TK_SELECT(f64, t386, t382, t402))); t339 = TK_CONVERT(f32, f64, TK_SELECT(f64, t521, t383, TK_SELECT(f64, t387, t383, t403)));
-							t340 = TK_CONVERT(f32, f64, TK_SELECT(f64, t522, t384, TK_SELECT(f64, t388, t384, t404))); t341 = TK_CONVERT(f32, f64, TK_SELECT(f64, t523, t385, TK_SELECT(f64, t389, t385, t405)));
+							vmask t532 = TK_AND_NOT(t406, t398); vmask t533 = TK_AND_NOT(t407, t399); vmask t534 = TK_AND_NOT(t408, t400); vmask t535 = TK_AND_NOT(t409, t401);
+							t346 = TK_CONVERT(f32, f64, TK_SELECT(f64, t532, t390, TK_SELECT(f64, t398, t390, t410))); t347 = TK_CONVERT(f32, f64, TK_SELECT(f64, t533, t391, TK_SELECT(f64, t399, t391, t411)));
+							t348 = TK_CONVERT(f32, f64, TK_SELECT(f64, t534, t392, TK_SELECT(f64, t400, t392, t412))); t349 = TK_CONVERT(f32, f64, TK_SELECT(f64, t535, t393, TK_SELECT(f64, t401, t393, t413)));
+							t350 = TK_CONVERT(f32, f64, TK_SELECT(f64, t532, t394, TK_SELECT(f64, t398, t394, t414))); t351 = TK_CONVERT(f32, f64, TK_SELECT(f64, t533, t395, TK_SELECT(f64, t399, t395, t415)));
+							t352 = TK_CONVERT(f32, f64, TK_SELECT(f64, t534, t396, TK_SELECT(f64, t400, t396, t416))); t353 = TK_CONVERT(f32, f64, TK_SELECT(f64, t535, t397, TK_SELECT(f64, t401, t397, t417)));
 						}
-						vf32 t524 = -(TK_SELECT(f32, t326, TK_CONVERT(f32, f64, ((t286 * t5) - (t290 * t6))), t334) + 0x1p+00f);
-						vf32 t525 = -(TK_SELECT(f32, t327, TK_CONVERT(f32, f64, ((t287 * t5) - (t291 * t6))), t335) + 0x1p+00f);
-						vf32 t526 = -(TK_SELECT(f32, t328, TK_CONVERT(f32, f64, ((t288 * t5) - (t292 * t6))), t336) + 0x1p+00f);
-						vf32 t527 = -(TK_SELECT(f32, t329, TK_CONVERT(f32, f64, ((t289 * t5) - (t293 * t6))), t337) + 0x1p+00f);
-						vf32 t528 = -(TK_SELECT(f32, t326, TK_CONVERT(f32, f64, ((t286 * t6) + (t290 * t5))), t338) + 0x0p+00f);
-						vf32 t529 = -(TK_SELECT(f32, t327, TK_CONVERT(f32, f64, ((t287 * t6) + (t291 * t5))), t339) + 0x0p+00f);
-						vf32 t530 = -(TK_SELECT(f32, t328, TK_CONVERT(f32, f64, ((t288 * t6) + (t292 * t5))), t340) + 0x0p+00f);
-						vf32 t531 = -(TK_SELECT(f32, t329, TK_CONVERT(f32, f64, ((t289 * t6) + (t293 * t5))), t341) + 0x0p+00f); tk_i64 t532 = tk_add_i64(t18, t56); tk_i64 t533 = tk_add_i64(t18, t57);
-						tk_i64 t534 = tk_add_i64(t18, t58); tk_i64 t535 = tk_add_i64(t18, t59); vi64 t536 = t24 & TK_SPLAT(i64, (tk_i64)15); vi64 t537 = t25 & TK_SPLAT(i64, (tk_i64)15);
-						vi64 t538 = t26 & TK_SPLAT(i64, (tk_i64)15); vi64 t539 = t27 & TK_SPLAT(i64, (tk_i64)15);
-						tk_bool t540 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t536, TK_SPLAT(u64, t19)), TK_COMPARE(u64, ge, t537, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t538, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t539, TK_SPLAT(u64, t19))));
-						TK_STORE_SPACED(f32, f32, t532, 2, 0, (t524 + TK_CONVERT(f32, f64, t48)), TK_ALL); TK_STORE_SPACED(f32, f32, t533, 2, 0, (t525 + TK_CONVERT(f32, f64, t49)), TK_ALL);
-						TK_STORE_SPACED(f32, f32, t534, 2, 0, (t526 + TK_CONVERT(f32, f64, t50)), TK_ALL); TK_STORE_SPACED(f32, f32, t535, 2, 0, (t527 + TK_CONVERT(f32, f64, t51)), TK_ALL);
-						TK_STORE_SPACED(f32, f32, t532, 2, 1, (t528 + TK_CONVERT(f32, f64, t52)), TK_ALL); TK_STORE_SPACED(f32, f32, t533, 2, 1, (t529 + TK_CONVERT(f32, f64, t53)), TK_ALL);
-						TK_STORE_SPACED(f32, f32, t534, 2, 1, (t530 + TK_CONVERT(f32, f64, t54)), TK_ALL); TK_STORE_SPACED(f32, f32, t535, 2, 1, (t531 + TK_CONVERT(f32, f64, t55)), TK_ALL);
-						if (TK_RARELY(t540)) TK_FAIL(0); TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t536, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t524), TK_CONVERT(f64, f32, t528), TK_ALL);
-						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t537, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t525), TK_CONVERT(f64, f32, t529), TK_ALL);
-						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t538, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t526), TK_CONVERT(f64, f32, t530), TK_ALL);
-						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t539, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t527), TK_CONVERT(f64, f32, t531), TK_ALL); tk_i64 t541 = tk_add_i64(t60, (tk_i64)8);
-						tk_i64 t542 = tk_add_i64(t61, (tk_i64)8); tk_i64 t543 = tk_add_i64(t62, (tk_i64)8); tk_i64 t544 = tk_add_i64(t63, (tk_i64)8); vf32 t545 = TK_LOAD_SPACED(f32, f32, t541, 2, 0, 1, TK_ALL);
-						vf32 t546 = TK_LOAD_SPACED(f32, f32, t542, 2, 0, 1, TK_ALL); vf32 t547 = TK_LOAD_SPACED(f32, f32, t543, 2, 0, 1, TK_ALL); vf32 t548 = TK_LOAD_SPACED(f32, f32, t544, 2, 0, 1, TK_ALL);
-						vf32 t549 = TK_LOAD_SPACED(f32, f32, t541, 2, 1, 1, TK_ALL); vf32 t550 = TK_LOAD_SPACED(f32, f32, t542, 2, 1, 1, TK_ALL); vf32 t551 = TK_LOAD_SPACED(f32, f32, t543, 2, 1, 1, TK_ALL);
-						vf32 t552 = TK_LOAD_SPACED(f32, f32, t544, 2, 1, 1, TK_ALL); TK_SUM(f64, total0, ((t36 * 0x1p-01) - (t40 * 0x0p+00)), TK_N); TK_SUM(f64, total0, ((t37 * 0x1p-01) - (t41 * 0x0p+00)), TK_N);
-						TK_SUM(f64, total0, ((t38 * 0x1p-01) - (t42 * 0x0p+00)), TK_N); TK_SUM(f64, total0, ((t39 * 0x1p-01) - (t43 * 0x0p+00)), TK_N); TK_SUM(f64, total1, ((t36 * 0x0p+00) + (t40 * 0x1p-01)), TK_N);
-						TK_SUM(f64, total1, ((t37 * 0x0p+00) + (t41 * 0x1p-01)), TK_N); TK_SUM(f64, total1, ((t38 * 0x0p+00) + (t42 * 0x1p-01)), TK_N); TK_SUM(f64, total1, ((t39 * 0x0p+00) + (t43 * 0x1p-01)), TK_N);
-						TK_SUM(f32, total2, t545, TK_N); TK_SUM(f32, total2, t546, TK_N); TK_SUM(f32, total2, t547, TK_N); TK_SUM(f32, total2, t548, TK_N); TK_SUM(f32, total3, t549, TK_N);
-						TK_SUM(f32, total3, t550, TK_N); TK_SUM(f32, total3, t551, TK_N); TK_SUM(f32, total3, t552, TK_N);
+						vf32 t536 = -(TK_SELECT(f32, t338, TK_CONVERT(f32, f64, ((t302 * t5) - (t306 * t6))), t346) + 0x1p+00f);
+						vf32 t537 = -(TK_SELECT(f32, t339, TK_CONVERT(f32, f64, ((t303 * t5) - (t307 * t6))), t347) + 0x1p+00f);
+						vf32 t538 = -(TK_SELECT(f32, t340, TK_CONVERT(f32, f64, ((t304 * t5) - (t308 * t6))), t348) + 0x1p+00f);
+						vf32 t539 = -(TK_SELECT(f32, t341, TK_CONVERT(f32, f64, ((t305 * t5) - (t309 * t6))), t349) + 0x1p+00f);
+						vf32 t540 = -(TK_SELECT(f32, t338, TK_CONVERT(f32, f64, ((t302 * t6) + (t306 * t5))), t350) + 0x0p+00f);
+						vf32 t541 = -(TK_SELECT(f32, t339, TK_CONVERT(f32, f64, ((t303 * t6) + (t307 * t5))), t351) + 0x0p+00f);
+						vf32 t542 = -(TK_SELECT(f32, t340, TK_CONVERT(f32, f64, ((t304 * t6) + (t308 * t5))), t352) + 0x0p+00f);
+						vf32 t543 = -(TK_SELECT(f32, t341, TK_CONVERT(f32, f64, ((t305 * t6) + (t309 * t5))), t353) + 0x0p+00f); tk_i64 t544 = tk_add_i64(t18, t72); tk_i64 t545 = tk_add_i64(t18, t73);
+						tk_i64 t546 = tk_add_i64(t18, t74); tk_i64 t547 = tk_add_i64(t18, t75); vi64 t548 = t24 & TK_SPLAT(i64, (tk_i64)15); vi64 t549 = t25 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t550 = t26 & TK_SPLAT(i64, (tk_i64)15); vi64 t551 = t27 & TK_SPLAT(i64, (tk_i64)15);
+						tk_bool t552 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t548, TK_SPLAT(u64, t19)), TK_COMPARE(u64, ge, t549, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t550, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t551, TK_SPLAT(u64, t19))));
+						TK_STORE_SPACED(f32, f32, t544, 2, 0, (t536 + TK_CONVERT(f32, f64, t64)), TK_ALL); TK_STORE_SPACED(f32, f32, t545, 2, 0, (t537 + TK_CONVERT(f32, f64, t65)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t546, 2, 0, (t538 + TK_CONVERT(f32, f64, t66)), TK_ALL); TK_STORE_SPACED(f32, f32, t547, 2, 0, (t539 + TK_CONVERT(f32, f64, t67)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t544, 2, 1, (t540 + TK_CONVERT(f32, f64, t68)), TK_ALL); TK_STORE_SPACED(f32, f32, t545, 2, 1, (t541 + TK_CONVERT(f32, f64, t69)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t546, 2, 1, (t542 + TK_CONVERT(f32, f64, t70)), TK_ALL); TK_STORE_SPACED(f32, f32, t547, 2, 1, (t543 + TK_CONVERT(f32, f64, t71)), TK_ALL);
+						if (TK_RARELY(t552)) TK_FAIL(0); TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t548, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t536), TK_CONVERT(f64, f32, t540), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t549, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t537), TK_CONVERT(f64, f32, t541), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t550, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t538), TK_CONVERT(f64, f32, t542), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t551, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t539), TK_CONVERT(f64, f32, t543), TK_ALL); tk_i64 t553 = tk_add_i64(t76, (tk_i64)8);
+						tk_i64 t554 = tk_add_i64(t77, (tk_i64)8); tk_i64 t555 = tk_add_i64(t78, (tk_i64)8); tk_i64 t556 = tk_add_i64(t79, (tk_i64)8); vf32 t557 = TK_LOAD_SPACED(f32, f32, t553, 2, 0, 1, TK_ALL);
+						vf32 t558 = TK_LOAD_SPACED(f32, f32, t554, 2, 0, 1, TK_ALL); vf32 t559 = TK_LOAD_SPACED(f32, f32, t555, 2, 0, 1, TK_ALL); vf32 t560 = TK_LOAD_SPACED(f32, f32, t556, 2, 0, 1, TK_ALL);
+						vf32 t561 = TK_LOAD_SPACED(f32, f32, t553, 2, 1, 1, TK_ALL); vf32 t562 = TK_LOAD_SPACED(f32, f32, t554, 2, 1, 1, TK_ALL); vf32 t563 = TK_LOAD_SPACED(f32, f32, t555, 2, 1, 1, TK_ALL);
+						vf32 t564 = TK_LOAD_SPACED(f32, f32, t556, 2, 1, 1, TK_ALL); TK_SUM(f64, total0, ((t44 * 0x1p-01) - (t48 * 0x0p+00)), TK_N); TK_SUM(f64, total0, ((t45 * 0x1p-01) - (t49 * 0x0p+00)), TK_N);
+						TK_SUM(f64, total0, ((t46 * 0x1p-01) - (t50 * 0x0p+00)), TK_N); TK_SUM(f64, total0, ((t47 * 0x1p-01) - (t51 * 0x0p+00)), TK_N); TK_SUM(f64, total1, ((t44 * 0x0p+00) + (t48 * 0x1p-01)), TK_N);
+						TK_SUM(f64, total1, ((t45 * 0x0p+00) + (t49 * 0x1p-01)), TK_N); TK_SUM(f64, total1, ((t46 * 0x0p+00) + (t50 * 0x1p-01)), TK_N); TK_SUM(f64, total1, ((t47 * 0x0p+00) + (t51 * 0x1p-01)), TK_N);
+						TK_SUM(f32, total2, t557, TK_N); TK_SUM(f32, total2, t558, TK_N); TK_SUM(f32, total2, t559, TK_N); TK_SUM(f32, total2, t560, TK_N); TK_SUM(f32, total3, t561, TK_N);
+						TK_SUM(f32, total3, t562, TK_N); TK_SUM(f32, total3, t563, TK_N); TK_SUM(f32, total3, t564, TK_N);
 					} while ((x += TK_N * 4) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
 					if (TK_RARELY(!part)) { TK_SUM(f64, total0, 0, n); TK_SUM(f64, total1, 0, n); TK_SUM(f32, total2, 0, n); TK_SUM(f32, total3, 0, n); continue; } const vmask m = TK_MASK(part);
-					vi64 t553 = TK_RAMP(i64, x, (tk_i64)1); tk_i64 t554 = tk_mul_i64(x, (tk_i64)16); tk_i64 t555 = tk_add_i64(t1, t554); vf64 t556 = TK_LOAD_SPACED(f64, f64, t555, 2, 0, 1, m);
-					vf64 t557 = TK_LOAD_SPACED(f64, f64, t555, 2, 1, 1, m); tk_i64 t558 = tk_add_i64(t555, (tk_i64)16); vf64 t559 = TK_LOAD_SPACED(f64, f64, t558, 2, 0, 1, m);
-					vf64 t560 = TK_LOAD_SPACED(f64, f64, t558, 2, 1, 1, m); tk_i64 t561 = tk_mul_i64(x, (tk_i64)8); tk_i64 t562 = tk_add_i64(t2, t561); vf32 t563 = TK_LOAD_SPACED(f32, f32, t562, 2, 0, 1, m);
-					vf32 t564 = TK_LOAD_SPACED(f32, f32, t562, 2, 1, 1, m); vf64 t565 = TK_ABS(f64, t559); vf64 t566 = TK_ABS(f64, t560); vmask t567 = TK_COMPARE(f64, ge, t565, t566);
-					vf64 t568 = TK_SELECT(f64, t567, t559, t560); vf64 t569 = TK_SELECT(f64, t567, t560, t559); vf64 t570 = t569 / t568; vf64 t571 = t556 * t570; vf64 t572 = t557 * t570;
-					vf64 t573 = t568 + (t570 * t569); vf64 t574 = TK_SELECT(f64, t567, (t556 + t572), (t571 + t557)) / t573; vf64 t575 = TK_SELECT(f64, t567, (t557 - t571), (t572 - t556)) / t573;
-					vmask t576 = TK_OR(TK_COMPARE(f64, eq, t574, t574), TK_COMPARE(f64, eq, t575, t575)); vmask t577 = TK_AND_NOT(m, t576); vmask t578 = TK_FILL(0); vf64 t579 = TK_SPLAT(f64, 0x0p+00);
-					vf64 t580 = TK_SPLAT(f64, 0x0p+00);
-					if (TK_ANY(t577)) {
-						vmask t581 = TK_AND(TK_COMPARE(f64, eq, t559, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t560, TK_SPLAT(f64, 0x0p+00))); vu64 t582 = (vu64)t559 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
-						vf64 t583 = (vf64)(t582 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t584 = TK_AND_NOT(t577, t581); vmask t585 = TK_FILL(0); vf64 t586 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t587 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(t584)) {
-							vmask t588 = TK_COMPARE(f64, gt, t556, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t589 = TK_OR(t588, TK_AND_NOT(TK_COMPARE(f64, lt, t556, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t588));
-							vmask t590 = TK_COMPARE(f64, gt, t557, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t591 = TK_OR(t590, TK_AND_NOT(TK_COMPARE(f64, lt, t557, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t590));
-							vmask t592 = TK_AND(TK_COMPARE(f64, le, t565, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t566, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-							vmask t593 = TK_AND(TK_OR(t589, TK_AND_NOT(t591, t589)), t592); vf64 t594 = TK_SPLAT(f64, 0x0p+00); vf64 t595 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(TK_AND(t584, t593))) {
-								vu64 t596 = (vu64)TK_SELECT(f64, t589, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-								vu64 t597 = (vu64)TK_SELECT(f64, t591, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-								t594 = (vf64)(t596 | ((vu64)t556 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t595 = (vf64)(t597 | ((vu64)t557 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+					vi64 t565 = TK_RAMP(i64, x, (tk_i64)1); tk_i64 t566 = tk_mul_i64(x, (tk_i64)16); tk_i64 t567 = tk_add_i64(t1, t566); vf64 t568 = TK_LOAD_HALF(t567, (tk_i64)16, 1, 0, m);
+					vf64 t569 = TK_LOAD_HALF(t567, (tk_i64)16, 1, 1, m); vf64 t570 = TK_PART(t568, t569, 1, 0); vf64 t571 = TK_PART(t568, t569, 1, 1); tk_i64 t572 = tk_add_i64(t567, (tk_i64)16);
+					vf64 t573 = TK_LOAD_HALF(t572, (tk_i64)16, 1, 0, m); vf64 t574 = TK_LOAD_HALF(t572, (tk_i64)16, 1, 1, m); vf64 t575 = TK_PART(t573, t574, 1, 0); vf64 t576 = TK_PART(t573, t574, 1, 1);
+					tk_i64 t577 = tk_mul_i64(x, (tk_i64)8); tk_i64 t578 = tk_add_i64(t2, t577); vf32 t579 = TK_LOAD_SPACED(f32, f32, t578, 2, 0, 1, m); vf32 t580 = TK_LOAD_SPACED(f32, f32, t578, 2, 1, 1, m);
+					vf64 t581 = TK_ABS(f64, t575); vf64 t582 = TK_ABS(f64, t576); vmask t583 = TK_COMPARE(f64, ge, t581, t582); vf64 t584 = TK_SELECT(f64, t583, t575, t576);
+					vf64 t585 = TK_SELECT(f64, t583, t576, t575); vf64 t586 = t585 / t584; vf64 t587 = t570 * t586; vf64 t588 = t571 * t586; vf64 t589 = t584 + (t586 * t585);
+					vf64 t590 = TK_SELECT(f64, t583, (t570 + t588), (t587 + t571)) / t589; vf64 t591 = TK_SELECT(f64, t583, (t571 - t587), (t588 - t570)) / t589;
+					vmask t592 = TK_OR(TK_COMPARE(f64, eq, t590, t590), TK_COMPARE(f64, eq, t591, t591)); vmask t593 = TK_AND_NOT(m, t592); vmask t594 = TK_FILL(0); vf64 t595 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t596 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(t593)) {
+						vmask t597 = TK_AND(TK_COMPARE(f64, eq, t575, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t576, TK_SPLAT(f64, 0x0p+00))); vu64 t598 = (vu64)t575 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+						vf64 t599 = (vf64)(t598 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u)); vmask t600 = TK_AND_NOT(t593, t597); vmask t601 = TK_FILL(0); vf64 t602 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t603 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t600)) {
+							vmask t604 = TK_COMPARE(f64, gt, t570, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t605 = TK_OR(t604, TK_AND_NOT(TK_COMPARE(f64, lt, t570, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t604));
+							vmask t606 = TK_COMPARE(f64, gt, t571, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)); vmask t607 = TK_OR(t606, TK_AND_NOT(TK_COMPARE(f64, lt, t571, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t606));
+							vmask t608 = TK_AND(TK_COMPARE(f64, le, t581, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t582, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+							vmask t609 = TK_AND(TK_OR(t605, TK_AND_NOT(t607, t605)), t608); vf64 t610 = TK_SPLAT(f64, 0x0p+00); vf64 t611 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_AND(t600, t609))) {
+								vu64 t612 = (vu64)TK_SELECT(f64, t605, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								vu64 t613 = (vu64)TK_SELECT(f64, t607, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								t610 = (vf64)(t612 | ((vu64)t570 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t611 = (vf64)(t613 | ((vu64)t571 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 							}
-							vmask t598 = TK_AND_NOT(t584, t593); vmask t599 = TK_FILL(0); vf64 t600 = TK_SPLAT(f64, 0x0p+00); vf64 t601 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(t598)) {
-								vmask t602 = TK_COMPARE(f64, gt, t559, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t603 = TK_OR(t602, TK_AND_NOT(TK_COMPARE(f64, lt, t559, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t602));
-								vmask t604 = TK_COMPARE(f64, gt, t560, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t605 = TK_OR(t604, TK_AND_NOT(TK_COMPARE(f64, lt, t560, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t604));
-								vmask t606 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t556), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t557), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-								vmask t607 = TK_AND(TK_OR(t603, TK_AND_NOT(t605, t603)), t606); vf64 t608 = TK_SPLAT(f64, 0x0p+00); vf64 t609 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_AND(t598, t607))) {
-									vu64 t610 = (vu64)TK_SELECT(f64, t603, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t611 = (vu64)TK_SELECT(f64, t605, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t608 = (vf64)(t610 | t582);
-									t609 = (vf64)(t611 | ((vu64)t560 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+							vmask t614 = TK_AND_NOT(t600, t609); vmask t615 = TK_FILL(0); vf64 t616 = TK_SPLAT(f64, 0x0p+00); vf64 t617 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t614)) {
+								vmask t618 = TK_COMPARE(f64, gt, t575, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t619 = TK_OR(t618, TK_AND_NOT(TK_COMPARE(f64, lt, t575, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t618));
+								vmask t620 = TK_COMPARE(f64, gt, t576, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t621 = TK_OR(t620, TK_AND_NOT(TK_COMPARE(f64, lt, t576, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t620));
+								vmask t622 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t570), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t571), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t623 = TK_AND(TK_OR(t619, TK_AND_NOT(t621, t619)), t622); vf64 t624 = TK_SPLAT(f64, 0x0p+00); vf64 t625 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t614, t623))) {
+									vu64 t626 = (vu64)TK_SELECT(f64, t619, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t627 = (vu64)TK_SELECT(f64, t621, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu); t624 = (vf64)(t626 | t598);
+									t625 = (vf64)(t627 | ((vu64)t576 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 								}
-								t599 = TK_NOT(t607); t600 = t608; t601 = t609;
+								t615 = TK_NOT(t623); t616 = t624; t617 = t625;
 							}
-							vf64 t612 = TK_SELECT(f64, t593, t594, t556); vf64 t613 = TK_SELECT(f64, t593, t595, t557); vf64 t614 = TK_SELECT(f64, t593, t559, t600); vf64 t615 = TK_SELECT(f64, t593, t560, t601);
-							vf64 t616 = TK_SELECT(f64, t593, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t585 = TK_AND_NOT(t599, t593); t586 = (t616 * ((t612 * t614) + (t613 * t615)));
-							t587 = (t616 * ((t613 * t614) - (t612 * t615)));
+							vf64 t628 = TK_SELECT(f64, t609, t610, t570); vf64 t629 = TK_SELECT(f64, t609, t611, t571); vf64 t630 = TK_SELECT(f64, t609, t575, t616); vf64 t631 = TK_SELECT(f64, t609, t576, t617);
+							vf64 t632 = TK_SELECT(f64, t609, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t601 = TK_AND_NOT(t615, t609); t602 = (t632 * ((t628 * t630) + (t629 * t631)));
+							t603 = (t632 * ((t629 * t630) - (t628 * t631)));
 						}
-						t578 = TK_AND_NOT(t585, t581); t579 = TK_SELECT(f64, t581, (t583 * t556), t586); t580 = TK_SELECT(f64, t581, (t583 * t557), t587);
+						t594 = TK_AND_NOT(t601, t597); t595 = TK_SELECT(f64, t597, (t599 * t570), t602); t596 = TK_SELECT(f64, t597, (t599 * t571), t603);
 					}
-					vmask t617 = TK_AND_NOT(t578, t576); vf64 t618 = TK_CONVERT(f64, f32, t563); vf64 t619 = TK_CONVERT(f64, f32, t564);
-					vmask t620 = TK_COMPARE(i64, eq, (t553 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
-					vf64 t621 = TK_SELECT(f64, t620, TK_SELECT(f64, t617, t574, TK_SELECT(f64, t576, t574, t579)), (((t556 * t559) - (t557 * t560)) - t618));
-					vf64 t622 = TK_SELECT(f64, t620, TK_SELECT(f64, t617, t575, TK_SELECT(f64, t576, t575, t580)), (((t556 * t560) + (t557 * t559)) - t619)); tk_i64 t623 = tk_add_i64(t3, t554);
-					tk_i64 t624 = tk_add_i64(t562, (tk_i64)-8); TK_STORE_SPACED(f64, f64, t623, 2, 0, t621, m); TK_STORE_SPACED(f64, f64, t623, 2, 1, t622, m); vf32 t625 = TK_LOAD_SPACED(f32, f32, t624, 2, 0, 1, m);
-					vf32 t626 = TK_LOAD_SPACED(f32, f32, t624, 2, 1, 1, m); vmask t627 = TK_AND(TK_COMPARE(f32, eq, t563, t625), TK_COMPARE(f32, eq, t564, t626));
-					vmask t628 = TK_OR(t627, TK_AND_NOT(TK_COMPARE(f32, gt, t563, TK_SPLAT(f32, 0x1p+00f)), t627)); vmask t629 = TK_AND_NOT(m, t628); vf32 t630 = TK_SPLAT(f32, 0x0p+00f);
-					vf32 t631 = TK_SPLAT(f32, 0x0p+00f);
-					if (TK_ANY(t629)) {
-						vf64 t632 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t556)); vf64 t633 = TK_ABS(f64, t632); vmask t634 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t633);
-						vf64 t635 = TK_SELECT(f64, t634, TK_SPLAT(f64, t7), t632); vf64 t636 = TK_SELECT(f64, t634, t632, TK_SPLAT(f64, t7)); vf64 t637 = t636 / t635; vf64 t638 = t618 * t637; vf64 t639 = t619 * t637;
-						vf64 t640 = t635 + (t637 * t636); vf64 t641 = TK_SELECT(f64, t634, (t618 + t639), (t638 + t619)) / t640; vf64 t642 = TK_SELECT(f64, t634, (t619 - t638), (t639 - t618)) / t640;
-						vmask t643 = TK_OR(TK_COMPARE(f64, eq, t641, t641), TK_COMPARE(f64, eq, t642, t642)); vmask t644 = TK_AND_NOT(t629, t643); vmask t645 = TK_FILL(0); vf64 t646 = TK_SPLAT(f64, 0x0p+00);
-						vf64 t647 = TK_SPLAT(f64, 0x0p+00);
-						if (TK_ANY(t644)) {
-							vmask t648 = TK_AND(TK_COMPARE(f64, eq, t632, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t649 = TK_AND_NOT(t644, t648); vmask t650 = TK_FILL(0); vf64 t651 = TK_SPLAT(f64, 0x0p+00);
-							vf64 t652 = TK_SPLAT(f64, 0x0p+00);
-							if (TK_ANY(t649)) {
-								vmask t653 = TK_COMPARE(f64, gt, t618, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t654 = TK_OR(t653, TK_AND_NOT(TK_COMPARE(f64, lt, t618, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t653));
-								vmask t655 = TK_COMPARE(f64, gt, t619, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-								vmask t656 = TK_OR(t655, TK_AND_NOT(TK_COMPARE(f64, lt, t619, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t655));
-								vmask t657 = TK_AND(TK_OR(t654, TK_AND_NOT(t656, t654)), TK_AND(TK_COMPARE(f64, le, t633, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12))); vf64 t658 = TK_SPLAT(f64, 0x0p+00);
-								vf64 t659 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(TK_AND(t649, t657))) {
-									vu64 t660 = (vu64)TK_SELECT(f64, t654, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									vu64 t661 = (vu64)TK_SELECT(f64, t656, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-									t658 = (vf64)(t660 | ((vu64)t618 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t659 = (vf64)(t661 | ((vu64)t619 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+					vmask t633 = TK_AND_NOT(t594, t592); vf64 t634 = TK_CONVERT(f64, f32, t579); vf64 t635 = TK_CONVERT(f64, f32, t580);
+					vmask t636 = TK_COMPARE(i64, eq, (t565 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+					vf64 t637 = TK_SELECT(f64, t636, TK_SELECT(f64, t633, t590, TK_SELECT(f64, t592, t590, t595)), (((t570 * t575) - (t571 * t576)) - t634));
+					vf64 t638 = TK_SELECT(f64, t636, TK_SELECT(f64, t633, t591, TK_SELECT(f64, t592, t591, t596)), (((t570 * t576) + (t571 * t575)) - t635));
+					TK_STORE_COMPLEX(tk_add_i64(t3, t566), (tk_i64)16, 1, t637, t638, m); tk_i64 t639 = tk_add_i64(t578, (tk_i64)-8); vf32 t640 = TK_LOAD_SPACED(f32, f32, t639, 2, 0, 1, m);
+					vf32 t641 = TK_LOAD_SPACED(f32, f32, t639, 2, 1, 1, m); vmask t642 = TK_AND(TK_COMPARE(f32, eq, t579, t640), TK_COMPARE(f32, eq, t580, t641));
+					vmask t643 = TK_OR(t642, TK_AND_NOT(TK_COMPARE(f32, gt, t579, TK_SPLAT(f32, 0x1p+00f)), t642)); vmask t644 = TK_AND_NOT(m, t643); vf32 t645 = TK_SPLAT(f32, 0x0p+00f);
+					vf32 t646 = TK_SPLAT(f32, 0x0p+00f);
+					if (TK_ANY(t644)) {
+						vf64 t647 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t570)); vf64 t648 = TK_ABS(f64, t647); vmask t649 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t648);
+						vf64 t650 = TK_SELECT(f64, t649, TK_SPLAT(f64, t7), t647); vf64 t651 = TK_SELECT(f64, t649, t647, TK_SPLAT(f64, t7)); vf64 t652 = t651 / t650; vf64 t653 = t634 * t652; vf64 t654 = t635 * t652;
+						vf64 t655 = t650 + (t652 * t651); vf64 t656 = TK_SELECT(f64, t649, (t634 + t654), (t653 + t635)) / t655; vf64 t657 = TK_SELECT(f64, t649, (t635 - t653), (t654 - t634)) / t655;
+						vmask t658 = TK_OR(TK_COMPARE(f64, eq, t656, t656), TK_COMPARE(f64, eq, t657, t657)); vmask t659 = TK_AND_NOT(t644, t658); vmask t660 = TK_FILL(0); vf64 t661 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t662 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t659)) {
+							vmask t663 = TK_AND(TK_COMPARE(f64, eq, t647, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9)); vmask t664 = TK_AND_NOT(t659, t663); vmask t665 = TK_FILL(0); vf64 t666 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t667 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t664)) {
+								vmask t668 = TK_COMPARE(f64, gt, t634, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t669 = TK_OR(t668, TK_AND_NOT(TK_COMPARE(f64, lt, t634, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t668));
+								vmask t670 = TK_COMPARE(f64, gt, t635, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t671 = TK_OR(t670, TK_AND_NOT(TK_COMPARE(f64, lt, t635, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t670));
+								vmask t672 = TK_AND(TK_OR(t669, TK_AND_NOT(t671, t669)), TK_AND(TK_COMPARE(f64, le, t648, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12))); vf64 t673 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t674 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t664, t672))) {
+									vu64 t675 = (vu64)TK_SELECT(f64, t669, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t676 = (vu64)TK_SELECT(f64, t671, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t673 = (vf64)(t675 | ((vu64)t634 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))); t674 = (vf64)(t676 | ((vu64)t635 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 								}
-								vmask t662 = TK_AND_NOT(t649, t657); vmask t663 = TK_FILL(0); vf64 t664 = TK_SPLAT(f64, 0x0p+00);
-								if (TK_ANY(t662)) {
-									vmask t665 = TK_COMPARE(f64, gt, t632, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
-									vmask t666 = TK_OR(t665, TK_AND_NOT(TK_COMPARE(f64, lt, t632, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t665));
-									vmask t667 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t618), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t619), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
-									vmask t668 = TK_AND(TK_OR(TK_AND(t666, TK_FILL(t15)), TK_FILL(t14)), t667); vf64 t669 = TK_SPLAT(f64, 0x0p+00);
-									if (TK_ANY(TK_AND(t662, t668))) {
-										vu64 t670 = (vu64)TK_SELECT(f64, t666, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-										t669 = (vf64)(t670 | ((vu64)t632 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								vmask t677 = TK_AND_NOT(t664, t672); vmask t678 = TK_FILL(0); vf64 t679 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(t677)) {
+									vmask t680 = TK_COMPARE(f64, gt, t647, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t681 = TK_OR(t680, TK_AND_NOT(TK_COMPARE(f64, lt, t647, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t680));
+									vmask t682 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t634), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t635), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t683 = TK_AND(TK_OR(TK_AND(t681, TK_FILL(t15)), TK_FILL(t14)), t682); vf64 t684 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_AND(t677, t683))) {
+										vu64 t685 = (vu64)TK_SELECT(f64, t681, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t684 = (vf64)(t685 | ((vu64)t647 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
 									}
-									t663 = TK_NOT(t668); t664 = t669;
+									t678 = TK_NOT(t683); t679 = t684;
 								}
-								vf64 t671 = TK_SELECT(f64, t657, t658, t618); vf64 t672 = TK_SELECT(f64, t657, t659, t619); vf64 t673 = TK_SELECT(f64, t657, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
-								vf64 t674 = TK_SELECT(f64, t657, t632, t664); vf64 t675 = TK_SELECT(f64, t657, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t650 = TK_AND_NOT(t663, t657);
-								t651 = (t675 * ((t671 * t673) + (t672 * t674))); t652 = (t675 * ((t672 * t673) - (t671 * t674)));
+								vf64 t686 = TK_SELECT(f64, t672, t673, t634); vf64 t687 = TK_SELECT(f64, t672, t674, t635); vf64 t688 = TK_SELECT(f64, t672, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+								vf64 t689 = TK_SELECT(f64, t672, t647, t679); vf64 t690 = TK_SELECT(f64, t672, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00)); t665 = TK_AND_NOT(t678, t672);
+								t666 = (t690 * ((t686 * t688) + (t687 * t689))); t667 = (t690 * ((t687 * t688) - (t686 * t689)));
 							}
-							t645 = TK_AND_NOT(t650, t648); t646 = TK_SELECT(f64, t648, (t11 * t618), t651); t647 = TK_SELECT(f64, t648, (t11 * t619), t652);
+							t660 = TK_AND_NOT(t665, t663); t661 = TK_SELECT(f64, t663, (t11 * t634), t666); t662 = TK_SELECT(f64, t663, (t11 * t635), t667);
 						}
-						vmask t676 = TK_AND_NOT(t645, t643); t630 = TK_CONVERT(f32, f64, TK_SELECT(f64, t676, t641, TK_SELECT(f64, t643, t641, t646)));
-						t631 = TK_CONVERT(f32, f64, TK_SELECT(f64, t676, t642, TK_SELECT(f64, t643, t642, t647)));
+						vmask t691 = TK_AND_NOT(t660, t658); t645 = TK_CONVERT(f32, f64, TK_SELECT(f64, t691, t656, TK_SELECT(f64, t658, t656, t661)));
+						t646 = TK_CONVERT(f32, f64, TK_SELECT(f64, t691, t657, TK_SELECT(f64, t658, t657, t662)));
 					}
-					vf32 t677 = -(TK_SELECT(f32, t628, TK_CONVERT(f32, f64, ((t618 * t5) - (t619 * t6))), t630) + 0x1p+00f);
-					vf32 t678 = -(TK_SELECT(f32, t628, TK_CONVERT(f32, f64, ((t618 * t6) + (t619 * t5))), t631) + 0x0p+00f); tk_i64 t679 = tk_add_i64(t18, t561); vi64 t680 = t553 & TK_SPLAT(i64, (tk_i64)15);
-					TK_STORE_SPACED(f32, f32, t679, 2, 0, (t677 + TK_CONVERT(f32, f64, t559)), m); TK_STORE_SPACED(f32, f32, t679, 2, 1, (t678 + TK_CONVERT(f32, f64, t560)), m);
-					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t680, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
-					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t680, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t677), TK_CONVERT(f64, f32, t678), m); tk_i64 t681 = tk_add_i64(t562, (tk_i64)8);
-					vf32 t682 = TK_LOAD_SPACED(f32, f32, t681, 2, 0, 1, m); vf32 t683 = TK_LOAD_SPACED(f32, f32, t681, 2, 1, 1, m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t556 * 0x1p-01) - (t557 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
-					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t556 * 0x0p+00) + (t557 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n); TK_SUM(f32, total2, TK_SELECT(f32, m, t682, TK_SPLAT(f32, 0x0p+00f)), n);
-					TK_SUM(f32, total3, TK_SELECT(f32, m, t683, TK_SPLAT(f32, 0x0p+00f)), n);
+					vf32 t692 = -(TK_SELECT(f32, t643, TK_CONVERT(f32, f64, ((t634 * t5) - (t635 * t6))), t645) + 0x1p+00f);
+					vf32 t693 = -(TK_SELECT(f32, t643, TK_CONVERT(f32, f64, ((t634 * t6) + (t635 * t5))), t646) + 0x0p+00f); tk_i64 t694 = tk_add_i64(t18, t577); vi64 t695 = t565 & TK_SPLAT(i64, (tk_i64)15);
+					TK_STORE_SPACED(f32, f32, t694, 2, 0, (t692 + TK_CONVERT(f32, f64, t575)), m); TK_STORE_SPACED(f32, f32, t694, 2, 1, (t693 + TK_CONVERT(f32, f64, t576)), m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t695, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
+					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t695, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t692), TK_CONVERT(f64, f32, t693), m); tk_i64 t696 = tk_add_i64(t578, (tk_i64)8);
+					vf32 t697 = TK_LOAD_SPACED(f32, f32, t696, 2, 0, 1, m); vf32 t698 = TK_LOAD_SPACED(f32, f32, t696, 2, 1, 1, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t570 * 0x1p-01) - (t571 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t570 * 0x0p+00) + (t571 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n); TK_SUM(f32, total2, TK_SELECT(f32, m, t697, TK_SPLAT(f32, 0x0p+00f)), n);
+					TK_SUM(f32, total3, TK_SELECT(f32, m, t698, TK_SPLAT(f32, 0x0p+00f)), n);
 				}
 			}
 		} while (x < hi);
@@ -657,93 +659,93 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	if (v125_first) {
 		v126 = v115; v127 = v116;
 	} else { v126 = v123; v127 = v124; }
-	TK_AT_0(i0).as_f64[0] = v126; TK_AT_0(i0).as_f64[1] = v127; tk_bool v128_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
-	tk_bool v129_same = (tk_bool)(v128_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1])); tk_bool v130_ok = v129_same; if (!v130_ok) { tk_f32 v131 = v4; v130_ok = (v131 > 0x1p+00f); }
-	if (v130_ok) {
-		tk_f32 v132 = (TK_PARAM(f32, 0) + 0x0p+00f); tk_f32 v133 = (TK_PARAM(f32, 4) + 0x1p+01f); tk_f32 v134 = v4; tk_f32 v135 = v5; tk_f64 v136 = (tk_f64)v134; tk_f64 v137 = (tk_f64)v135;
-		tk_f64 v138 = (tk_f64)v132; tk_f64 v139 = (tk_f64)v133; tk_f32 v140 = (tk_f32)(tk_mul_f64(v136, v138) - tk_mul_f64(v137, v139));
-		tk_f32 v141 = (tk_f32)(tk_mul_f64(v136, v139) + tk_mul_f64(v137, v138)); v4 = v140; v5 = v141;
+	tk_f64 v128 = v126; tk_f64 v129 = v127; TK_AT_0(i0).as_f64[0] = v128; TK_AT_0(i0).as_f64[1] = v129; tk_bool v130_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
+	tk_bool v131_same = (tk_bool)(v130_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1])); tk_bool v132_ok = v131_same; if (!v132_ok) { tk_f32 v133 = v4; v132_ok = (v133 > 0x1p+00f); }
+	if (v132_ok) {
+		tk_f32 v134 = (TK_PARAM(f32, 0) + 0x0p+00f); tk_f32 v135 = (TK_PARAM(f32, 4) + 0x1p+01f); tk_f32 v136 = v4; tk_f32 v137 = v5; tk_f64 v138 = (tk_f64)v136; tk_f64 v139 = (tk_f64)v137;
+		tk_f64 v140 = (tk_f64)v134; tk_f64 v141 = (tk_f64)v135; tk_f32 v142 = (tk_f32)(tk_mul_f64(v138, v140) - tk_mul_f64(v139, v141));
+		tk_f32 v143 = (tk_f32)(tk_mul_f64(v138, v141) + tk_mul_f64(v139, v140)); v4 = v142; v5 = v143;
 	} else {
-		tk_f32 v142 = (tk_f32)v0; tk_f32 v143 = v4; tk_f32 v144 = v5; tk_f64 v145 = (tk_f64)v143; tk_f64 v146 = (tk_f64)v144; tk_f64 v147 = (tk_f64)TK_PARAM(f32, 4); tk_f64 v148 = (tk_f64)v142;
-		tk_f64 v149_a = v145; tk_f64 v150_b = v146; tk_f64 v151_c = v147; tk_f64 v152_d = v148; tk_f64 v153_re = 0x0p+00; tk_f64 v154_im = 0x0p+00;
+		tk_f32 v144 = (tk_f32)v0; tk_f32 v145 = v4; tk_f32 v146 = v5; tk_f64 v147 = (tk_f64)v145; tk_f64 v148 = (tk_f64)v146; tk_f64 v149 = (tk_f64)TK_PARAM(f32, 4); tk_f64 v150 = (tk_f64)v144;
+		tk_f64 v151_a = v147; tk_f64 v152_b = v148; tk_f64 v153_c = v149; tk_f64 v154_d = v150; tk_f64 v155_re = 0x0p+00; tk_f64 v156_im = 0x0p+00;
 		{
-			tk_f64 v155 = v151_c; tk_f64 v156 = v152_d; tk_bool v157_realIsLarger = (tk_abs_f64(v155) >= tk_abs_f64(v156)); tk_f64 v158 = v152_d; tk_f64 v159 = v151_c; tk_f64 v160_larger = v158;
-			tk_f64 v161_smaller = v159; if (v157_realIsLarger) { tk_f64 v162 = v151_c; tk_f64 v163 = v152_d; v160_larger = v162; v161_smaller = v163; }
-			tk_f64 v164_ratio = tk_div_f64(v161_smaller, v160_larger); tk_f64 v165 = (tk_mul_f64(v149_a, v164_ratio) + v150_b); tk_f64 v166 = (tk_mul_f64(v150_b, v164_ratio) - v149_a); v153_re = v165;
-			v154_im = v166; if (v157_realIsLarger) { tk_f64 v167 = (v149_a + tk_mul_f64(v150_b, v164_ratio)); tk_f64 v168 = (v150_b - tk_mul_f64(v149_a, v164_ratio)); v153_re = v167; v154_im = v168; }
-			tk_f64 v169_scale = (v160_larger + tk_mul_f64(v164_ratio, v161_smaller)); tk_f64 v170 = tk_div_f64(v153_re, v169_scale); tk_f64 v171 = tk_div_f64(v154_im, v169_scale); v153_re = v170;
-			v154_im = v171; tk_bool v172 = (tk_bool)((v153_re == v153_re) | (v154_im == v154_im));
-			if (v172) {
-				tk_f64 v173 = v153_re; tk_f64 v174 = v154_im; v153_re = v173; v154_im = v174;
+			tk_f64 v157 = v153_c; tk_f64 v158 = v154_d; tk_bool v159_realIsLarger = (tk_abs_f64(v157) >= tk_abs_f64(v158)); tk_f64 v160 = v154_d; tk_f64 v161 = v153_c; tk_f64 v162_larger = v160;
+			tk_f64 v163_smaller = v161; if (v159_realIsLarger) { tk_f64 v164 = v153_c; tk_f64 v165 = v154_d; v162_larger = v164; v163_smaller = v165; }
+			tk_f64 v166_ratio = tk_div_f64(v163_smaller, v162_larger); tk_f64 v167 = (tk_mul_f64(v151_a, v166_ratio) + v152_b); tk_f64 v168 = (tk_mul_f64(v152_b, v166_ratio) - v151_a); v155_re = v167;
+			v156_im = v168; if (v159_realIsLarger) { tk_f64 v169 = (v151_a + tk_mul_f64(v152_b, v166_ratio)); tk_f64 v170 = (v152_b - tk_mul_f64(v151_a, v166_ratio)); v155_re = v169; v156_im = v170; }
+			tk_f64 v171_scale = (v162_larger + tk_mul_f64(v166_ratio, v163_smaller)); tk_f64 v172 = tk_div_f64(v155_re, v171_scale); tk_f64 v173 = tk_div_f64(v156_im, v171_scale); v155_re = v172;
+			v156_im = v173; tk_bool v174 = (tk_bool)((v155_re == v155_re) | (v156_im == v156_im));
+			if (v174) {
+				tk_f64 v175 = v155_re; tk_f64 v176 = v156_im; v155_re = v175; v156_im = v176;
 			} else {
-				tk_bool v175_ok = 0; if (!v175_ok) { tk_bool v176 = (tk_bool)((v151_c == 0x0p+00) & (v152_d == 0x0p+00)); v175_ok = v176; }
-				if (v175_ok) {
-					tk_f64 v177_sign = v151_c; tk_u64 v178 = (tk_u64)((tk_u64)(tk_bits_f64(v177_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u); tk_f64 v179 = tk_frombits_f64(v178);
-					v169_scale = v179; tk_f64 v180 = tk_mul_f64(v169_scale, v149_a); tk_f64 v181 = tk_mul_f64(v169_scale, v150_b); v153_re = v180; v154_im = v181;
+				tk_bool v177_ok = 0; if (!v177_ok) { tk_bool v178 = (tk_bool)((v153_c == 0x0p+00) & (v154_d == 0x0p+00)); v177_ok = v178; }
+				if (v177_ok) {
+					tk_f64 v179_sign = v153_c; tk_u64 v180 = (tk_u64)((tk_u64)(tk_bits_f64(v179_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u); tk_f64 v181 = tk_frombits_f64(v180);
+					v171_scale = v181; tk_f64 v182 = tk_mul_f64(v171_scale, v151_a); tk_f64 v183 = tk_mul_f64(v171_scale, v152_b); v155_re = v182; v156_im = v183;
 				} else {
-					tk_bool v182_ok = 0;
-					if (!v182_ok) {
-						tk_f64 v183_x = v149_a; tk_f64 v184_y = v150_b; tk_bool v185 = (v183_x > 0x1.fffffffffffffp+1023); tk_bool v186_ok = v185;
-						if (!v186_ok) { tk_bool v187 = (v183_x < (-0x1.fffffffffffffp+1023)); v186_ok = v187; } tk_bool v188 = v186_ok; tk_bool v189_ok = v188;
-						if (!v189_ok) {
-							tk_bool v190 = (v184_y > 0x1.fffffffffffffp+1023); tk_bool v191_ok = v190; if (!v191_ok) { tk_bool v192 = (v184_y < (-0x1.fffffffffffffp+1023)); v191_ok = v192; } tk_bool v193 = v191_ok;
-							v189_ok = v193;
+					tk_bool v184_ok = 0;
+					if (!v184_ok) {
+						tk_f64 v185_x = v151_a; tk_f64 v186_y = v152_b; tk_bool v187 = (v185_x > 0x1.fffffffffffffp+1023); tk_bool v188_ok = v187;
+						if (!v188_ok) { tk_bool v189 = (v185_x < (-0x1.fffffffffffffp+1023)); v188_ok = v189; } tk_bool v190 = v188_ok; tk_bool v191_ok = v190;
+						if (!v191_ok) {
+							tk_bool v192 = (v186_y > 0x1.fffffffffffffp+1023); tk_bool v193_ok = v192; if (!v193_ok) { tk_bool v194 = (v186_y < (-0x1.fffffffffffffp+1023)); v193_ok = v194; } tk_bool v195 = v193_ok;
+							v191_ok = v195;
 						}
-						tk_bool v194 = v189_ok; tk_bool v195_ok = v194;
-						if (v195_ok) {
-							tk_f64 v196_x = v151_c; tk_f64 v197_y = v152_d; tk_bool v198_ok = (tk_abs_f64(v196_x) <= 0x1.fffffffffffffp+1023); if (v198_ok) { v198_ok = (tk_abs_f64(v197_y) <= 0x1.fffffffffffffp+1023); }
-							tk_bool v199 = v198_ok; v195_ok = v199;
+						tk_bool v196 = v191_ok; tk_bool v197_ok = v196;
+						if (v197_ok) {
+							tk_f64 v198_x = v153_c; tk_f64 v199_y = v154_d; tk_bool v200_ok = (tk_abs_f64(v198_x) <= 0x1.fffffffffffffp+1023); if (v200_ok) { v200_ok = (tk_abs_f64(v199_y) <= 0x1.fffffffffffffp+1023); }
+							tk_bool v201 = v200_ok; v197_ok = v201;
 						}
-						v182_ok = v195_ok;
+						v184_ok = v197_ok;
 					}
-					if (v182_ok) {
-						tk_f64 v200_x = v149_a; tk_f64 v201_size = 0x0p+00; tk_bool v202 = (v200_x > 0x1.fffffffffffffp+1023); tk_bool v203_ok = v202;
-						if (!v203_ok) { tk_bool v204 = (v200_x < (-0x1.fffffffffffffp+1023)); v203_ok = v204; } tk_bool v205 = v203_ok; if (v205) { v201_size = 0x1p+00; } tk_f64 v206_f = v201_size;
-						tk_u64 v207 = (tk_u64)((tk_u64)(tk_bits_f64(v206_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v200_x) & (tk_u64)0x8000000000000000u)); tk_f64 v208 = tk_frombits_f64(v207);
-						tk_f64 v209_x = v150_b; tk_f64 v210_size = 0x0p+00; tk_bool v211 = (v209_x > 0x1.fffffffffffffp+1023); tk_bool v212_ok = v211;
-						if (!v212_ok) { tk_bool v213 = (v209_x < (-0x1.fffffffffffffp+1023)); v212_ok = v213; } tk_bool v214 = v212_ok; if (v214) { v210_size = 0x1p+00; } tk_f64 v215_f = v210_size;
-						tk_u64 v216 = (tk_u64)((tk_u64)(tk_bits_f64(v215_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v209_x) & (tk_u64)0x8000000000000000u)); tk_f64 v217 = tk_frombits_f64(v216);
-						v169_scale = tk_frombits_f64(0x7ff0000000000000u); v149_a = v208; v150_b = v217;
+					if (v184_ok) {
+						tk_f64 v202_x = v151_a; tk_f64 v203_size = 0x0p+00; tk_bool v204 = (v202_x > 0x1.fffffffffffffp+1023); tk_bool v205_ok = v204;
+						if (!v205_ok) { tk_bool v206 = (v202_x < (-0x1.fffffffffffffp+1023)); v205_ok = v206; } tk_bool v207 = v205_ok; if (v207) { v203_size = 0x1p+00; } tk_f64 v208_f = v203_size;
+						tk_u64 v209 = (tk_u64)((tk_u64)(tk_bits_f64(v208_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v202_x) & (tk_u64)0x8000000000000000u)); tk_f64 v210 = tk_frombits_f64(v209);
+						tk_f64 v211_x = v152_b; tk_f64 v212_size = 0x0p+00; tk_bool v213 = (v211_x > 0x1.fffffffffffffp+1023); tk_bool v214_ok = v213;
+						if (!v214_ok) { tk_bool v215 = (v211_x < (-0x1.fffffffffffffp+1023)); v214_ok = v215; } tk_bool v216 = v214_ok; if (v216) { v212_size = 0x1p+00; } tk_f64 v217_f = v212_size;
+						tk_u64 v218 = (tk_u64)((tk_u64)(tk_bits_f64(v217_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v211_x) & (tk_u64)0x8000000000000000u)); tk_f64 v219 = tk_frombits_f64(v218);
+						v171_scale = tk_frombits_f64(0x7ff0000000000000u); v151_a = v210; v152_b = v219;
 					} else {
-						tk_bool v218_ok = 0;
-						if (!v218_ok) {
-							tk_f64 v219_x = v151_c; tk_f64 v220_y = v152_d; tk_bool v221 = (v219_x > 0x1.fffffffffffffp+1023); tk_bool v222_ok = v221;
-							if (!v222_ok) { tk_bool v223 = (v219_x < (-0x1.fffffffffffffp+1023)); v222_ok = v223; } tk_bool v224 = v222_ok; tk_bool v225_ok = v224;
-							if (!v225_ok) {
-								tk_bool v226 = (v220_y > 0x1.fffffffffffffp+1023); tk_bool v227_ok = v226; if (!v227_ok) { tk_bool v228 = (v220_y < (-0x1.fffffffffffffp+1023)); v227_ok = v228; } tk_bool v229 = v227_ok;
-								v225_ok = v229;
+						tk_bool v220_ok = 0;
+						if (!v220_ok) {
+							tk_f64 v221_x = v153_c; tk_f64 v222_y = v154_d; tk_bool v223 = (v221_x > 0x1.fffffffffffffp+1023); tk_bool v224_ok = v223;
+							if (!v224_ok) { tk_bool v225 = (v221_x < (-0x1.fffffffffffffp+1023)); v224_ok = v225; } tk_bool v226 = v224_ok; tk_bool v227_ok = v226;
+							if (!v227_ok) {
+								tk_bool v228 = (v222_y > 0x1.fffffffffffffp+1023); tk_bool v229_ok = v228; if (!v229_ok) { tk_bool v230 = (v222_y < (-0x1.fffffffffffffp+1023)); v229_ok = v230; } tk_bool v231 = v229_ok;
+								v227_ok = v231;
 							}
-							tk_bool v230 = v225_ok; tk_bool v231_ok = v230;
-							if (v231_ok) {
-								tk_f64 v232_x = v149_a; tk_f64 v233_y = v150_b; tk_bool v234_ok = (tk_abs_f64(v232_x) <= 0x1.fffffffffffffp+1023); if (v234_ok) { v234_ok = (tk_abs_f64(v233_y) <= 0x1.fffffffffffffp+1023); }
-								tk_bool v235 = v234_ok; v231_ok = v235;
+							tk_bool v232 = v227_ok; tk_bool v233_ok = v232;
+							if (v233_ok) {
+								tk_f64 v234_x = v151_a; tk_f64 v235_y = v152_b; tk_bool v236_ok = (tk_abs_f64(v234_x) <= 0x1.fffffffffffffp+1023); if (v236_ok) { v236_ok = (tk_abs_f64(v235_y) <= 0x1.fffffffffffffp+1023); }
+								tk_bool v237 = v236_ok; v233_ok = v237;
 							}
-							v218_ok = v231_ok;
+							v220_ok = v233_ok;
 						}
-						if (v218_ok) {
-							tk_f64 v236_x = v151_c; tk_f64 v237_size = 0x0p+00; tk_bool v238 = (v236_x > 0x1.fffffffffffffp+1023); tk_bool v239_ok = v238;
-							if (!v239_ok) { tk_bool v240 = (v236_x < (-0x1.fffffffffffffp+1023)); v239_ok = v240; } tk_bool v241 = v239_ok; if (v241) { v237_size = 0x1p+00; } tk_f64 v242_f = v237_size;
-							tk_u64 v243 = (tk_u64)((tk_u64)(tk_bits_f64(v242_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v236_x) & (tk_u64)0x8000000000000000u)); tk_f64 v244 = tk_frombits_f64(v243);
-							tk_f64 v245_x = v152_d; tk_f64 v246_size = 0x0p+00; tk_bool v247 = (v245_x > 0x1.fffffffffffffp+1023); tk_bool v248_ok = v247;
-							if (!v248_ok) { tk_bool v249 = (v245_x < (-0x1.fffffffffffffp+1023)); v248_ok = v249; } tk_bool v250 = v248_ok; if (v250) { v246_size = 0x1p+00; } tk_f64 v251_f = v246_size;
-							tk_u64 v252 = (tk_u64)((tk_u64)(tk_bits_f64(v251_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v245_x) & (tk_u64)0x8000000000000000u)); tk_f64 v253 = tk_frombits_f64(v252);
-							v169_scale = 0x0p+00; v151_c = v244; v152_d = v253;
-						} else { tk_f64 v254 = v153_re; tk_f64 v255 = v154_im; v153_re = v254; v154_im = v255; goto end_1; }
+						if (v220_ok) {
+							tk_f64 v238_x = v153_c; tk_f64 v239_size = 0x0p+00; tk_bool v240 = (v238_x > 0x1.fffffffffffffp+1023); tk_bool v241_ok = v240;
+							if (!v241_ok) { tk_bool v242 = (v238_x < (-0x1.fffffffffffffp+1023)); v241_ok = v242; } tk_bool v243 = v241_ok; if (v243) { v239_size = 0x1p+00; } tk_f64 v244_f = v239_size;
+							tk_u64 v245 = (tk_u64)((tk_u64)(tk_bits_f64(v244_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v238_x) & (tk_u64)0x8000000000000000u)); tk_f64 v246 = tk_frombits_f64(v245);
+							tk_f64 v247_x = v154_d; tk_f64 v248_size = 0x0p+00; tk_bool v249 = (v247_x > 0x1.fffffffffffffp+1023); tk_bool v250_ok = v249;
+							if (!v250_ok) { tk_bool v251 = (v247_x < (-0x1.fffffffffffffp+1023)); v250_ok = v251; } tk_bool v252 = v250_ok; if (v252) { v248_size = 0x1p+00; } tk_f64 v253_f = v248_size;
+							tk_u64 v254 = (tk_u64)((tk_u64)(tk_bits_f64(v253_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v247_x) & (tk_u64)0x8000000000000000u)); tk_f64 v255 = tk_frombits_f64(v254);
+							v171_scale = 0x0p+00; v153_c = v246; v154_d = v255;
+						} else { tk_f64 v256 = v155_re; tk_f64 v257 = v156_im; v155_re = v256; v156_im = v257; goto end_1; }
 					}
-					tk_f64 v256 = tk_mul_f64(v169_scale, (tk_mul_f64(v149_a, v151_c) + tk_mul_f64(v150_b, v152_d))); tk_f64 v257 = tk_mul_f64(v169_scale, (tk_mul_f64(v150_b, v151_c) - tk_mul_f64(v149_a, v152_d)));
-					v153_re = v256; v154_im = v257;
+					tk_f64 v258 = tk_mul_f64(v171_scale, (tk_mul_f64(v151_a, v153_c) + tk_mul_f64(v152_b, v154_d))); tk_f64 v259 = tk_mul_f64(v171_scale, (tk_mul_f64(v152_b, v153_c) - tk_mul_f64(v151_a, v154_d)));
+					v155_re = v258; v156_im = v259;
 				}
 			}
 		} end_1:;
-		tk_f32 v258 = (tk_f32)v153_re; tk_f32 v259 = (tk_f32)v154_im; v4 = v258; v5 = v259;
+		tk_f32 v260 = (tk_f32)v155_re; tk_f32 v261 = (tk_f32)v156_im; v4 = v260; v5 = v261;
 	}
-	tk_f32 v260 = v4; tk_f32 v261 = v5; tk_f32 v262 = (v260 + 0x1p+00f); tk_f32 v263 = (v261 + 0x0p+00f); v4 = v262; v5 = v263; tk_f32 v264 = v4; tk_f32 v265 = v5; tk_f32 v266 = tk_neg_f32(v264);
-	tk_f32 v267 = tk_neg_f32(v265); tk_f32 v268 = (tk_f32)v2; tk_f32 v269 = (tk_f32)v3; tk_f32 v270 = (v266 + v268); tk_f32 v271 = (v267 + v269); TK_AT_1(i0).as_f32[0] = v270;
-	TK_AT_1(i0).as_f32[1] = v271; tk_i64 v272 = (tk_i64)(i0 & (tk_i64)15); if ((tk_u64)v272 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; } tk_f32 v273 = v4; tk_f32 v274 = v5;
-	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v272), tk_neg_f32(v273), 0); tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v272) + 2, tk_neg_f32(v274), 0);
-	tk_f64 v275 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00)); tk_f64 v276 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01)); tk_f32 v277 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
-	tk_f32 v278 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1]; tk_f64 v279_result = v275; tk_f64 v280_result = v276; tk_f32 v281_result = v277; tk_f32 v282_result = v278; *r0 = v279_result;
-	*r1 = v280_result; *r2 = v281_result; *r3 = v282_result;
+	tk_f32 v262 = v4; tk_f32 v263 = v5; tk_f32 v264 = (v262 + 0x1p+00f); tk_f32 v265 = (v263 + 0x0p+00f); v4 = v264; v5 = v265; tk_f32 v266 = v4; tk_f32 v267 = v5; tk_f32 v268 = tk_neg_f32(v266);
+	tk_f32 v269 = tk_neg_f32(v267); tk_f32 v270 = (tk_f32)v2; tk_f32 v271 = (tk_f32)v3; tk_f32 v272 = (v268 + v270); tk_f32 v273 = (v269 + v271); TK_AT_1(i0).as_f32[0] = v272;
+	TK_AT_1(i0).as_f32[1] = v273; tk_i64 v274 = (tk_i64)(i0 & (tk_i64)15); if ((tk_u64)v274 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; } tk_f32 v275 = v4; tk_f32 v276 = v5;
+	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v274), tk_neg_f32(v275), 0); tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v274) + 2, tk_neg_f32(v276), 0);
+	tk_f64 v277 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00)); tk_f64 v278 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01)); tk_f32 v279 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
+	tk_f32 v280 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1]; tk_f64 v281_result = v277; tk_f64 v282_result = v278; tk_f32 v283_result = v279; tk_f32 v284_result = v280; *r0 = v281_result;
+	*r1 = v282_result; *r2 = v283_result; *r3 = v284_result;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[5]; TK_COPY_VIEW(0, 16); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 32); TK_COPY_VIEW(3, 16); TK_COPY_VIEW(4, 8); TK_COPY_SCALARS(8); tk_i64 fault = 0;
@@ -759,5 +761,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		*out++ = tk_bits_f32(TK_FOLD(total3, TK_LANES));
 	}
 }
-void *const TK_ISA(troika_67ee7980c6cb2c91)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_a49348d0b2a422ef)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part1000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_67ee7980c6cb2c91_16[3], *const troika_67ee7980c6cb2c91_32[3], *const troika_67ee7980c6cb2c91_64[3];
+extern void *const troika_a49348d0b2a422ef_16[3], *const troika_a49348d0b2a422ef_32[3], *const troika_a49348d0b2a422ef_64[3];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_67ee7980c6cb2c91_16[:], AVX2: C.troika_67ee7980c6cb2c91_32[:], AVX512: C.troika_67ee7980c6cb2c91_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a49348d0b2a422ef_16[:], AVX2: C.troika_a49348d0b2a422ef_32[:], AVX512: C.troika_a49348d0b2a422ef_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 }

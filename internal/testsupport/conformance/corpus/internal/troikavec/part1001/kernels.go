@@ -22,7 +22,7 @@ const _ = abi.Version1
 var Kernels = []*abi.Kernel{&kernel0, &kernel1}
 
 var kernel0 = abi.Kernel{
-	Name: "shuffles", Hash: "341c997de37511f221de7de8e6c87c07", Rank: 1, ScalarBytes: 24, Needs: 1, Cost: 1750, Work: abi.WorkByArguments,
+	Name: "shuffles", Hash: "99b46c156dc7f6e1685cedc6ce4ca7db", Rank: 1, ScalarBytes: 24, Needs: 1, Cost: 1750, Work: abi.WorkByArguments,
 	Scratch: &abi.Scratch{Sizes: []int{8}, Lengths: func(f *abi.Frame) []int {
 		p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 		return []int{max(min(max((p0%40)+5, 0), 4294967296), 1)}
@@ -31,11 +31,11 @@ var kernel0 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 2, Site: 13, Unchecked: true, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 2, Site: 13, Unchecked: true, Offset: 16, Size: 9, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 15, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 20, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 40}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 3}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 15, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 21, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 40}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 3}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 24, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 24, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 26, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 26, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
 	},
 	Sites: []abi.Site{
 		{What: "length out of range in make([]float64, nx%40+5)"}, {What: "a kernel cannot make so much scratch: make([]float64, nx%40+5)"}, {What: "index out of range in a[x]", Place: 1},
@@ -55,41 +55,41 @@ var kernel0 = abi.Kernel{
 			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len}},
 		},
 		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
-	tk_f64 local_0[TK_NAME(scratch_0)];
-	tk_f64 local_1[3];
+	tk_f64 local_0[3];
+	tk_f64 local_1[TK_NAME(scratch_0)];
 	if (tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0)) { TK_FAULT(17); return; }
 	tk_i64 v0 = tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5);
 	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; }
 	if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v1_i = (tk_i64)0;
+	local_0[(tk_i64)0] = 0x0p+00;
+	local_0[(tk_i64)1] = 0x0p+00;
+	local_0[(tk_i64)2] = 0x0p+00;
+	tk_i64 v1_i = tk_max_i64(tk_add_i64(v0, (tk_i64)-1), (tk_i64)0);
 	for (;;) {
 		if (!(v1_i < v0)) {
 			goto end_0;
 		}
-		local_0[v1_i] = 0x0p+00;
+		local_1[v1_i] = 0x0p+00;
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_0:;
-	local_1[(tk_i64)0] = 0x0p+00;
-	local_1[(tk_i64)1] = 0x0p+00;
-	local_1[(tk_i64)2] = 0x0p+00;
 	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
 		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) {
 			goto end_1;
 		}
 		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
-		local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
-		tk_f64 v3 = local_1[(tk_i64)1];
+		local_0[(tk_i64)1] = (local_0[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_0[(tk_i64)1];
 		if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
-		local_0[v2_i] = v3;
+		local_1[v2_i] = v3;
 		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_1:;
 	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
-	local_1[v4] = TK_AT_2(i0).as_f64[2];
+	local_0[v4] = TK_AT_2(i0).as_f64[2];
 	if (TK_AT_2(i0).as_bool[0]) {
 		if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; }
-		local_0[(tk_i64)1] = 0x0p+00;
-		local_0[(tk_i64)2] = 0x0p+00;
+		local_1[(tk_i64)1] = 0x0p+00;
+		local_1[(tk_i64)2] = 0x0p+00;
 	}
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
@@ -102,7 +102,7 @@ var kernel0 = abi.Kernel{
 				goto end_2;
 			}
 			tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-			local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8];
+			local_1[tk_add_i64(v7_i, (tk_i64)2)] = local_1[v8];
 			v7_i = tk_add_i64(v7_i, (tk_i64)1);
 		} end_2:;
 	} else {
@@ -112,16 +112,16 @@ var kernel0 = abi.Kernel{
 				goto end_3;
 			}
 			tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-			local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			local_1[tk_add_i64(v9_i, (tk_i64)2)] = local_1[v10];
 			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
 		} end_3:;
 	}
 	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
+	local_1[(tk_i64)0] = (local_1[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_0[(tk_i64)2]));
 	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
+	local_1[(tk_i64)1] = (local_1[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_0[(tk_i64)2]));
 	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	local_1[(tk_i64)3] = (local_1[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_0[(tk_i64)2]));
 	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & ((tk_i64)(TK_WORD(2)) == (tk_i64)0));
 	if (!!v11) { TK_FAULT(9); return; }
 	tk_i64 v12 = tk_min_i64(TK_LEN_0(1), v5);
@@ -131,7 +131,7 @@ var kernel0 = abi.Kernel{
 			goto end_4;
 		}
 		tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-		TK_AT_0(i0, v13_i) = local_0[v14];
+		TK_AT_0(i0, v13_i) = local_1[v14];
 		v13_i = tk_add_i64(v13_i, (tk_i64)1);
 	} end_4:;
 	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; }
@@ -174,42 +174,42 @@ typedef union {
 /* functions */
 enum { TK_NAME(scratch_0) = 1 };
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 local_0[TK_NAME(scratch_0)];
-	tk_f64 local_1[3];
+	tk_f64 local_0[3];
+	tk_f64 local_1[TK_NAME(scratch_0)];
 	if (tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0)) { TK_FAULT(17); return; }
 	tk_i64 v0 = tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5);
 	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; }
 	if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; }
-	tk_i64 v1_i = (tk_i64)0;
+	local_0[(tk_i64)0] = 0x0p+00;
+	local_0[(tk_i64)1] = 0x0p+00;
+	local_0[(tk_i64)2] = 0x0p+00;
+	tk_i64 v1_i = tk_max_i64(tk_add_i64(v0, (tk_i64)-1), (tk_i64)0);
 	for (;;) {
 		if (!(v1_i < v0)) {
 			goto end_0;
 		}
-		local_0[v1_i] = 0x0p+00;
+		local_1[v1_i] = 0x0p+00;
 		v1_i = tk_add_i64(v1_i, (tk_i64)1);
 	} end_0:;
-	local_1[(tk_i64)0] = 0x0p+00;
-	local_1[(tk_i64)1] = 0x0p+00;
-	local_1[(tk_i64)2] = 0x0p+00;
 	tk_i64 v2_i = (tk_i64)0;
 	for (;;) {
 		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) {
 			goto end_1;
 		}
 		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
-		local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
-		tk_f64 v3 = local_1[(tk_i64)1];
+		local_0[(tk_i64)1] = (local_0[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_0[(tk_i64)1];
 		if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
-		local_0[v2_i] = v3;
+		local_1[v2_i] = v3;
 		v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_1:;
 	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
 	if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(4); return; }
-	local_1[v4] = TK_AT_2(i0).as_f64[2];
+	local_0[v4] = TK_AT_2(i0).as_f64[2];
 	if (TK_AT_2(i0).as_bool[0]) {
 		if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; }
-		local_0[(tk_i64)1] = 0x0p+00;
-		local_0[(tk_i64)2] = 0x0p+00;
+		local_1[(tk_i64)1] = 0x0p+00;
+		local_1[(tk_i64)2] = 0x0p+00;
 	}
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
@@ -222,7 +222,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 				goto end_2;
 			}
 			tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-			local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8];
+			local_1[tk_add_i64(v7_i, (tk_i64)2)] = local_1[v8];
 			v7_i = tk_add_i64(v7_i, (tk_i64)1);
 		} end_2:;
 	} else {
@@ -232,16 +232,16 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 				goto end_3;
 			}
 			tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-			local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			local_1[tk_add_i64(v9_i, (tk_i64)2)] = local_1[v10];
 			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
 		} end_3:;
 	}
 	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
+	local_1[(tk_i64)0] = (local_1[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_0[(tk_i64)2]));
 	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
+	local_1[(tk_i64)1] = (local_1[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_0[(tk_i64)2]));
 	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; }
-	local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	local_1[(tk_i64)3] = (local_1[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_0[(tk_i64)2]));
 	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & ((tk_i64)(TK_WORD(2)) == (tk_i64)0));
 	if (!!v11) { TK_FAULT(9); return; }
 	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
@@ -252,7 +252,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 			goto end_4;
 		}
 		tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
-		TK_AT_0(i0, v13_i) = local_0[v14];
+		TK_AT_0(i0, v13_i) = local_1[v14];
 		v13_i = tk_add_i64(v13_i, (tk_i64)1);
 	} end_4:;
 	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; }
@@ -289,8 +289,8 @@ func run0(f *abi.Frame, s *abi.Span) {
 	p0, views := *(*int)(unsafe.Add(f.Scalars, 0)), unsafe.Slice(f.Views, 3)
 	len1x0, offset1, data1, offset2, data2, p8 := views[1].Len[0], views[1].Offset, views[1].Data, views[2].Offset, views[2].Data, *(*int)(unsafe.Add(f.Scalars, 8))
 	p16, len0x0, len0x1, offset0, stride0x0, data0 := *(*int)(unsafe.Add(f.Scalars, 16)), views[0].Len[0], views[0].Len[1], views[0].Offset, views[0].Stride[0], views[0].Data
-	local0 := make([]float64, max(min(max((p0%40)+5, 0), 4294967296), 1))
-	var local1 [3]float64
+	var local0 [3]float64
+	local1 := make([]float64, max(min(max((p0%40)+5, 0), 4294967296), 1))
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -313,27 +313,27 @@ func run0(f *abi.Frame, s *abi.Span) {
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
-			i_1 := 0
+			local0[0] = 0
+			local0[1] = 0
+			local0[2] = 0
+			i_1 := max(v_0-1, 0)
 			for i_1 < v_0 {
-				local0[i_1] = 0
+				local1[i_1] = 0
 				i_1 = i_1 + 1
 			}
-			local1[0] = 0
-			local1[1] = 0
-			local1[2] = 0
 			i_2 := 0
 			for i_2 < (v_0 - 1) {
 				if uint64(i0) >= uint64(len1x0) {
 					s.Fault = 3
 					return
 				}
-				local1[1] = float64(local1[1] + *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
-				v_3 := local1[1]
+				local0[1] = float64(local0[1] + *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+				v_3 := local0[1]
 				if !(uint64(i_2) < uint64(v_0)) {
 					s.Fault = 4
 					return
 				}
-				local0[i_2] = v_3
+				local1[i_2] = v_3
 				i_2 = i_2 + 1
 			}
 			v_4 := i0 % 3
@@ -341,14 +341,14 @@ func run0(f *abi.Frame, s *abi.Span) {
 				s.Fault = 5
 				return
 			}
-			local1[v_4] = *(*float64)(unsafe.Add(data2, (offset2+i0)*32+16))
+			local0[v_4] = *(*float64)(unsafe.Add(data2, (offset2+i0)*32+16))
 			if *(*bool)(unsafe.Add(data2, (offset2+i0)*32)) {
 				if !(3 <= uint64(v_0)) {
 					s.Fault = 6
 					return
 				}
-				local0[1] = 0
-				local0[2] = 0
+				local1[1] = 0
+				local1[2] = 0
 			}
 			if !((uint64(v_0) <= uint64(v_0)) && (2 <= uint64(v_0))) {
 				s.Fault = 7
@@ -362,14 +362,14 @@ func run0(f *abi.Frame, s *abi.Span) {
 				i_7 := 0
 				for i_7 < v_6 {
 					v_8 := i_7 + (p8 + 2)
-					local0[i_7+2] = local0[v_8]
+					local1[i_7+2] = local1[v_8]
 					i_7 = i_7 + 1
 				}
 			} else {
 				i_9 := v_6 - 1
 				for i_9 >= 0 {
 					v_10 := i_9 + (p8 + 2)
-					local0[i_9+2] = local0[v_10]
+					local1[i_9+2] = local1[v_10]
 					i_9 = i_9 - 1
 				}
 			}
@@ -377,17 +377,17 @@ func run0(f *abi.Frame, s *abi.Span) {
 				s.Fault = 9
 				return
 			}
-			local0[0] = float64(local0[0] + float64(97*local1[2]))
+			local1[0] = float64(local1[0] + float64(97*local0[2]))
 			if !(1 < uint64(v_0)) {
 				s.Fault = 9
 				return
 			}
-			local0[1] = float64(local0[1] + float64(233*local1[2]))
+			local1[1] = float64(local1[1] + float64(233*local0[2]))
 			if !(3 < uint64(v_0)) {
 				s.Fault = 9
 				return
 			}
-			local0[3] = float64(local0[3] + float64(8364*local1[2]))
+			local1[3] = float64(local1[3] + float64(8364*local0[2]))
 			v_11 := (*(*uint8)(unsafe.Add(data2, (offset2+i0)*32+24)) > 200) && bool(p16 == 0)
 			if v_11 {
 				s.Fault = 10
@@ -400,7 +400,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 			i_13 := 0
 			for i_13 < v_12 {
 				v_14 := i_13 + (p8 + 2)
-				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_13)*8)) = local0[v_14]
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_13)*8)) = local1[v_14]
 				i_13 = i_13 + 1
 			}
 			if !((uint64(len0x1) <= uint64(len0x1)) && (2 <= uint64(len0x1))) {
@@ -735,40 +735,39 @@ var origin0 = abi.Origin{
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0, i0, views := *(*int)(unsafe.Add(f.Scalars, 0)), s.Lo[0], unsafe.Slice(f.Views, 3)
 	len1x0, len2x0, p8, p16, len0x0, len0x1 := views[1].Len[0], views[2].Len[0], *(*int)(unsafe.Add(f.Scalars, 8)), *(*int)(unsafe.Add(f.Scalars, 16)), views[0].Len[0], views[0].Len[1]
-	local0 := make([]float64, min(max(min(max((p0%40)+5, 0), 4294967296), 1), 131072))
-	var local1 [3]float64
-	v_0 := (p0 % 40) + 5
+	var local0 [3]float64
+	local1, v_0 := make([]float64, min(max(min(max((p0%40)+5, 0), 4294967296), 1), 131072)), (p0%40)+5
 	probe.Assert((v_0 >= 0) && (uint64(v_0) <= uint64(v_0)))
 	if !(v_0 <= 16777216) {
 		panic("Go goes on from here, so the two cannot be compared")
 	}
-	i_1 := 0
+	local0[0] = 0
+	local0[1] = 0
+	local0[2] = 0
+	i_1 := max(v_0-1, 0)
 	for i_1 < v_0 {
 		probe.Trip()
-		local0[i_1] = 0
+		local1[i_1] = 0
 		i_1 = i_1 + 1
 	}
-	local1[0] = 0
-	local1[1] = 0
-	local1[2] = 0
 	i_2 := 0
 	for i_2 < (v_0 - 1) {
 		probe.Trip()
 		probe.Bounds(i0, len1x0)
-		local1[1] = float64(local1[1] + *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
-		v_3 := local1[1]
+		local0[1] = float64(local0[1] + *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+		v_3 := local0[1]
 		probe.Bounds(int(uint64(i_2)), int(uint64(v_0)))
-		local0[i_2] = v_3
+		local1[i_2] = v_3
 		i_2 = i_2 + 1
 	}
 	v_4 := i0 % 3
 	probe.Bounds(v_4, 3)
 	probe.Bounds(i0, len2x0)
-	local1[v_4] = *(*float64)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 16))
+	local0[v_4] = *(*float64)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 16))
 	if *(*bool)(probe.At(2, i0, 0, 0, 0, 0)) {
 		probe.Assert(3 <= uint64(v_0))
-		local0[1] = 0
-		local0[2] = 0
+		local1[1] = 0
+		local1[2] = 0
 	}
 	probe.Assert((uint64(v_0) <= uint64(v_0)) && (2 <= uint64(v_0)))
 	probe.Assert((uint64(v_0) <= uint64(v_0)) && (uint64(p8+2) <= uint64(v_0)))
@@ -779,7 +778,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		for i_7 < v_6 {
 			probe.Trip()
 			v_8 := i_7 + (p8 + 2)
-			local0[i_7+2] = local0[v_8]
+			local1[i_7+2] = local1[v_8]
 			i_7 = i_7 + 1
 		}
 	} else {
@@ -787,16 +786,16 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		for i_9 >= 0 {
 			probe.Trip()
 			v_10 := i_9 + (p8 + 2)
-			local0[i_9+2] = local0[v_10]
+			local1[i_9+2] = local1[v_10]
 			i_9 = i_9 - 1
 		}
 	}
 	probe.Bounds(0, int(uint64(v_0)))
-	local0[0] = float64(local0[0] + probe.Mul64(float64(97), local1[2]))
+	local1[0] = float64(local1[0] + probe.Mul64(float64(97), local0[2]))
 	probe.Bounds(1, int(uint64(v_0)))
-	local0[1] = float64(local0[1] + probe.Mul64(float64(233), local1[2]))
+	local1[1] = float64(local1[1] + probe.Mul64(float64(233), local0[2]))
 	probe.Bounds(3, int(uint64(v_0)))
-	local0[3] = float64(local0[3] + probe.Mul64(float64(8364), local1[2]))
+	local1[3] = float64(local1[3] + probe.Mul64(float64(8364), local0[2]))
 	v_11 := (*(*uint8)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 24)) > 200) && bool(p16 == 0)
 	probe.Assert(!v_11)
 	probe.Bounds(i0, len0x0)
@@ -804,7 +803,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	for i_13 < v_12 {
 		probe.Trip()
 		v_14 := i_13 + (p8 + 2)
-		*(*float64)(probe.At(0, i0, i_13, 0, 0, 0)) = local0[v_14]
+		*(*float64)(probe.At(0, i0, i_13, 0, 0, 0)) = local1[v_14]
 		i_13 = i_13 + 1
 	}
 	probe.Assert((uint64(len0x1) <= uint64(len0x1)) && (2 <= uint64(len0x1)))

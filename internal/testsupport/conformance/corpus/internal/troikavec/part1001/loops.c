@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_f19c2f31451cca12_32[4] = {0}, *const troika_f19c2f31451cca12_64[4] = {0};
+void *const troika_adf0b1faaf2220fc_32[4] = {0}, *const troika_adf0b1faaf2220fc_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -25,168 +25,170 @@ void *const troika_f19c2f31451cca12_32[4] = {0}, *const troika_f19c2f31451cca12_
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span);
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER; TK_VECTORS; const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
-	TK_ROOM(3 + (length_0 | 1)); vf64 *const local_0 = TK_IN_ROOM(0); vf64 *const local_1 = TK_IN_ROOM(0 + (length_0 | 1)); tk_i64 t1 = tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40);
-	tk_i64 t2 = tk_add_i64(t1, (tk_i64)5); tk_u64 t3 = (tk_u64)t2; tk_bool t4 = t3 <= t3; tk_bool t5 = !(tk_bool)((t2 >= (tk_i64)0) & t4); tk_i64 t6 = tk_add_i64(t1, (tk_i64)4);
-	tk_u64 t7 = (tk_u64)frame->views[1].len[0]; tk_u64 t8 = (tk_u64)(t7 ^ (tk_u64)0x8000000000000000u); tk_i64 t9 = TK_ORIGIN(1, 8); tk_i64 t10 = TK_ORIGIN(2, 32); tk_i64 t11 = (tk_i64)local_1;
-	tk_bool t12 = !(t3 >= (tk_u64)0x3u); tk_u64 t13 = (tk_u64)tk_add_i64(tk_max_i64(tk_max_i64(t2, (tk_i64)0), (tk_i64)1), (tk_i64)-1); tk_i64 t14 = (tk_i64)tk_min_u64(t13, (tk_u64)0x1u);
-	tk_i64 t15 = (tk_i64)tk_min_u64(t13, (tk_u64)0x2u); tk_bool t16 = !(tk_bool)(t4 & (t3 >= (tk_u64)0x2u)); tk_i64 t17 = TK_PARAM(i64, 8); tk_i64 t18 = tk_add_i64(t17, (tk_i64)2);
-	tk_bool t19 = !(tk_bool)(t4 & ((tk_u64)t18 <= t3)); tk_i64 t20 = tk_sub_i64(t2, t18); tk_i64 t21 = tk_min_i64(tk_add_i64(t1, (tk_i64)3), t20); tk_bool t22 = t18 >= (tk_i64)2; tk_bool t23 = !t22;
-	tk_i64 t24 = tk_add_i64(t21, (tk_i64)-1); tk_bool t25 = !(t3 > (tk_u64)0x0u); tk_bool t26 = !(t3 > (tk_u64)0x1u); tk_bool t27 = !(t3 > (tk_u64)0x3u); tk_bool t28 = TK_PARAM(i64, 16) == (tk_i64)0;
-	tk_u64 t29 = (tk_u64)frame->views[0].len[0]; tk_u64 t30 = (tk_u64)(t29 ^ (tk_u64)0x8000000000000000u); tk_i64 t31 = frame->views[0].len[1]; tk_i64 t32 = tk_min_i64(t31, t20);
-	tk_i64 t33 = TK_ORIGIN(0, 8); tk_i64 t34 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_u64 t35 = (tk_u64)t31; tk_bool t36 = t35 <= t35; tk_bool t37 = !(tk_bool)(t36 & (t35 >= (tk_u64)0x2u));
-	tk_i64 t38 = tk_sub_i64((tk_i64)2, t17); tk_bool t39 = !(tk_bool)(t36 & ((tk_u64)t38 <= t35)); tk_i64 t40 = tk_min_i64(tk_add_i64(t31, (tk_i64)-2), tk_sub_i64(t31, t38));
-	tk_bool t41 = t38 >= (tk_i64)2; tk_bool t42 = !t41; tk_i64 t43 = tk_add_i64(t40, (tk_i64)-1); tk_i64 x = lo0, hi = hi0;
+	TK_ENTER; TK_VECTORS; const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
+	TK_ROOM(3 + (length_1 | 1)); vf64 *const local_0 = TK_IN_ROOM(0); vf64 *const local_1 = TK_IN_ROOM(3); tk_i64 t1 = tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40); tk_i64 t2 = tk_add_i64(t1, (tk_i64)5);
+	tk_u64 t3 = (tk_u64)t2; tk_bool t4 = t3 <= t3; tk_bool t5 = !(tk_bool)((t2 >= (tk_i64)0) & t4); tk_i64 t6 = tk_add_i64(t1, (tk_i64)4); tk_i64 t7 = tk_max_i64(t6, (tk_i64)0);
+	tk_u64 t8 = (tk_u64)frame->views[1].len[0]; tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u); tk_i64 t10 = TK_ORIGIN(1, 8); tk_i64 t11 = TK_ORIGIN(2, 32); tk_i64 t12 = (tk_i64)local_0;
+	tk_bool t13 = !(t3 >= (tk_u64)0x3u); tk_u64 t14 = (tk_u64)tk_add_i64(tk_max_i64(tk_max_i64(t2, (tk_i64)0), (tk_i64)1), (tk_i64)-1); tk_i64 t15 = (tk_i64)tk_min_u64(t14, (tk_u64)0x1u);
+	tk_i64 t16 = (tk_i64)tk_min_u64(t14, (tk_u64)0x2u); tk_bool t17 = !(tk_bool)(t4 & (t3 >= (tk_u64)0x2u)); tk_i64 t18 = TK_PARAM(i64, 8); tk_i64 t19 = tk_add_i64(t18, (tk_i64)2);
+	tk_bool t20 = !(tk_bool)(t4 & ((tk_u64)t19 <= t3)); tk_i64 t21 = tk_sub_i64(t2, t19); tk_i64 t22 = tk_min_i64(tk_add_i64(t1, (tk_i64)3), t21); tk_bool t23 = t19 >= (tk_i64)2; tk_bool t24 = !t23;
+	tk_i64 t25 = tk_add_i64(t22, (tk_i64)-1); tk_bool t26 = !(t3 > (tk_u64)0x0u); tk_bool t27 = !(t3 > (tk_u64)0x1u); tk_bool t28 = !(t3 > (tk_u64)0x3u); tk_bool t29 = TK_PARAM(i64, 16) == (tk_i64)0;
+	tk_u64 t30 = (tk_u64)frame->views[0].len[0]; tk_u64 t31 = (tk_u64)(t30 ^ (tk_u64)0x8000000000000000u); tk_i64 t32 = frame->views[0].len[1]; tk_i64 t33 = tk_min_i64(t32, t21);
+	tk_i64 t34 = TK_ORIGIN(0, 8); tk_i64 t35 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_u64 t36 = (tk_u64)t32; tk_bool t37 = t36 <= t36; tk_bool t38 = !(tk_bool)(t37 & (t36 >= (tk_u64)0x2u));
+	tk_i64 t39 = tk_sub_i64((tk_i64)2, t18); tk_bool t40 = !(tk_bool)(t37 & ((tk_u64)t39 <= t36)); tk_i64 t41 = tk_min_i64(tk_add_i64(t32, (tk_i64)-2), tk_sub_i64(t32, t39));
+	tk_bool t42 = t39 >= (tk_i64)2; tk_bool t43 = !t42; tk_i64 t44 = tk_add_i64(t41, (tk_i64)-1); tk_i64 x = lo0, hi = hi0;
 	do {
-		tk_i64 start = x, end = hi; tk_u64 t44 = (tk_u64)start; tk_u64 t45 = (tk_u64)(t44 ^ (tk_u64)0x8000000000000000u); tk_bool t46 = TK_CUT((t44 >= t7), tk_same_less(t45, 1, t8));
-		tk_bool t47 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0)); tk_bool t48 = TK_CUT((t44 >= t29), tk_same_less(t45, 1, t30));
-		tk_bool t49 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t5 | t46) | t12) | t16) | t19) | t25) | t26);
-		tk_bool t50 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t49 | t27) | t48) | t37) | t39) | t5) | t46);
-		tk_bool t51 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t50 | t12) | t16) | t19) | t25) | t26) | t27); tk_bool t52 = (tk_bool)((tk_bool)((tk_bool)(t51 | t48) | t37) | t39);
-		tk_i64 t53 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t53 : 0;
+		tk_i64 start = x, end = hi; tk_u64 t45 = (tk_u64)start; tk_u64 t46 = (tk_u64)(t45 ^ (tk_u64)0x8000000000000000u); tk_bool t47 = TK_CUT((t45 >= t8), tk_same_less(t46, 1, t9));
+		tk_bool t48 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0)); tk_bool t49 = TK_CUT((t45 >= t30), tk_same_less(t46, 1, t31));
+		tk_bool t50 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t5 | t47) | t13) | t17) | t20) | t26) | t27);
+		tk_bool t51 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t50 | t28) | t49) | t38) | t40) | t5) | t47);
+		tk_bool t52 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t51 | t13) | t17) | t20) | t26) | t27) | t28); tk_bool t53 = (tk_bool)((tk_bool)((tk_bool)(t52 | t49) | t38) | t40);
+		tk_i64 t54 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t54 : 0;
 		for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && !t52 && end - x >= TK_N) {
+			if (tail && !checker && !t53 && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t54 = (tk_i64)0;
-					for (;;) { tk_i64 t55 = t54; tk_bool t56 = t55 < t2; tk_i64 t57 = (tk_i64)0; if (t56) { local_0[t55] = TK_SPLAT(f64, 0x0p+00); t57 = tk_add_i64(t55, (tk_i64)1); } if (!t56) break; t54 = t57; }
-					local_1[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00); local_1[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00); local_1[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00); tk_i64 t58 = (tk_i64)0;
+					local_0[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00); local_0[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00); local_0[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00); tk_i64 t55 = t7;
+					for (;;) { tk_i64 t56 = t55; tk_bool t57 = t56 < t2; tk_i64 t58 = (tk_i64)0; if (t57) { local_1[t56] = TK_SPLAT(f64, 0x0p+00); t58 = tk_add_i64(t56, (tk_i64)1); } if (!t57) break; t55 = t58; }
+					tk_i64 t59 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t59 = t58; tk_bool t60 = t59 < t6; tk_i64 t61 = (tk_i64)0;
-						if (t60) {
-							vf64 t62 = local_1[(tk_i64)1]; vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), TK_ALL); local_1[(tk_i64)1] = (t62 + t63); vf64 t64 = local_1[(tk_i64)1];
-							if (TK_RARELY(!((tk_u64)t59 < t3))) TK_FAIL(3); local_0[t59] = t64; t61 = tk_add_i64(t59, (tk_i64)1);
+						tk_i64 t60 = t59; tk_bool t61 = t60 < t6; tk_i64 t62 = (tk_i64)0;
+						if (t61) {
+							vf64 t63 = local_0[(tk_i64)1]; tk_i64 t64 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)8)); TK_TOUCH_NEXT(t64, (tk_i64)8, 8); vf64 t65 = TK_LOAD(f64, f64, t64, TK_ALL);
+							local_0[(tk_i64)1] = (t63 + t65); vf64 t66 = local_0[(tk_i64)1]; if (TK_RARELY(!((tk_u64)t60 < t3))) TK_FAIL(3); local_1[t60] = t66; t62 = tk_add_i64(t60, (tk_i64)1);
 						}
-						if (!t60) break; t58 = t61;
+						if (!t61) break; t59 = t62;
 					}
-					vu64 t65 = t47 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1); vu64 t66 = TK_MUL_LOW((t65 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
-					vu64 t67 = TK_MUL_LOW(t65, TK_SPLAT(u64, (tk_u64)0x55555555u)); vu64 t68 = t66 + (t67 >> (tk_u64)0x20u);
-					vu64 t69 = (t66 + (t68 >> (tk_u64)0x20u)) + ((t67 + (t68 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t70 = t65 - (t69 * TK_SPLAT(u64, (tk_u64)0x3u));
-					vu64 t71 = TK_SELECT(u64, TK_COMPARE(u64, lt, t70, TK_SPLAT(u64, (tk_u64)0x3u)), t70, (t70 - TK_SPLAT(u64, (tk_u64)0x3u))); vi64 t72 = t47 ? (-t71) : t71;
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t72, TK_SPLAT(u64, (tk_u64)0x3u))))) TK_FAIL(4); tk_i64 t73 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)32));
-					vf64 t74 = TK_LOAD_SPACED(f64, f64, t73, 4, 2, 1, TK_ALL); TK_SCATTER(f64, f64, t11, i32, ((TK_CONVERT(i32, i64, t72) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t74, TK_ALL);
-					vi32 t75 = TK_LOAD_STRIDED(i32, u8, t73, (tk_i64)32, TK_ALL); vmask t76 = TK_COMPARE(i32, ne, t75, TK_SPLAT(i32, 0)); vf64 t77 = local_0[t14];
-					local_0[t14] = TK_SELECT(f64, t76, TK_SPLAT(f64, 0x0p+00), t77); vf64 t78 = local_0[t15]; local_0[t15] = TK_SELECT(f64, t76, TK_SPLAT(f64, 0x0p+00), t78);
-					if (t22) {
-						tk_i64 t79 = (tk_i64)0;
-						for (;;) {
-							tk_i64 t80 = t79; tk_bool t81 = t80 < t21; tk_i64 t82 = (tk_i64)0;
-							if (t81) { vf64 t83 = local_0[tk_add_i64(tk_add_i64(t80, t17), (tk_i64)2)]; local_0[tk_add_i64(t80, (tk_i64)2)] = t83; t82 = tk_add_i64(t80, (tk_i64)1); } if (!t81) break; t79 = t82;
-						}
-					}
+					vu64 t67 = t48 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1); vu64 t68 = TK_MUL_LOW((t67 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+					vu64 t69 = TK_MUL_LOW(t67, TK_SPLAT(u64, (tk_u64)0x55555555u)); vu64 t70 = t68 + (t69 >> (tk_u64)0x20u);
+					vu64 t71 = (t68 + (t70 >> (tk_u64)0x20u)) + ((t69 + (t70 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t72 = t67 - (t71 * TK_SPLAT(u64, (tk_u64)0x3u));
+					vu64 t73 = TK_SELECT(u64, TK_COMPARE(u64, lt, t72, TK_SPLAT(u64, (tk_u64)0x3u)), t72, (t72 - TK_SPLAT(u64, (tk_u64)0x3u))); vi64 t74 = t48 ? (-t73) : t73;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t74, TK_SPLAT(u64, (tk_u64)0x3u))))) TK_FAIL(4); tk_i64 t75 = tk_add_i64(t11, tk_mul_i64(x, (tk_i64)32));
+					vf64 t76 = TK_LOAD_SPACED(f64, f64, t75, 4, 2, 1, TK_ALL); TK_SCATTER(f64, f64, t12, i32, ((TK_CONVERT(i32, i64, t74) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t76, TK_ALL);
+					vi32 t77 = TK_LOAD_STRIDED(i32, u8, t75, (tk_i64)32, TK_ALL); vmask t78 = TK_COMPARE(i32, ne, t77, TK_SPLAT(i32, 0)); vf64 t79 = local_1[t15];
+					local_1[t15] = TK_SELECT(f64, t78, TK_SPLAT(f64, 0x0p+00), t79); vf64 t80 = local_1[t16]; local_1[t16] = TK_SELECT(f64, t78, TK_SPLAT(f64, 0x0p+00), t80);
 					if (t23) {
-						tk_i64 t84 = t24;
+						tk_i64 t81 = (tk_i64)0;
 						for (;;) {
-							tk_i64 t85 = t84; tk_bool t86 = t85 >= (tk_i64)0; tk_i64 t87 = (tk_i64)0;
-							if (t86) { vf64 t88 = local_0[tk_add_i64(tk_add_i64(t85, t17), (tk_i64)2)]; local_0[tk_add_i64(t85, (tk_i64)2)] = t88; t87 = tk_add_i64(t85, (tk_i64)-1); } if (!t86) break; t84 = t87;
+							tk_i64 t82 = t81; tk_bool t83 = t82 < t22; tk_i64 t84 = (tk_i64)0;
+							if (t83) { vf64 t85 = local_1[tk_add_i64(tk_add_i64(t82, t18), (tk_i64)2)]; local_1[tk_add_i64(t82, (tk_i64)2)] = t85; t84 = tk_add_i64(t82, (tk_i64)1); } if (!t83) break; t81 = t84;
 						}
 					}
-					vf64 t89 = local_0[(tk_i64)0]; vf64 t90 = local_1[(tk_i64)2]; local_0[(tk_i64)0] = (t89 + (0x1.84p+06 * t90)); vf64 t91 = local_0[(tk_i64)1]; vf64 t92 = local_1[(tk_i64)2];
-					local_0[(tk_i64)1] = (t91 + (0x1.d2p+07 * t92)); vf64 t93 = local_0[(tk_i64)3]; vf64 t94 = local_1[(tk_i64)2]; local_0[(tk_i64)3] = (t93 + (0x1.056p+13 * t94));
-					vi32 t95 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t73, (tk_i64)24), (tk_i64)32, TK_ALL); if (TK_RARELY(TK_ANY(TK_AND(TK_COMPARE(i32, gt, t95, TK_SPLAT(i32, 200)), TK_FILL(t28))))) TK_FAIL(9);
-					tk_i64 t96 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t86 = t25;
+						for (;;) {
+							tk_i64 t87 = t86; tk_bool t88 = t87 >= (tk_i64)0; tk_i64 t89 = (tk_i64)0;
+							if (t88) { vf64 t90 = local_1[tk_add_i64(tk_add_i64(t87, t18), (tk_i64)2)]; local_1[tk_add_i64(t87, (tk_i64)2)] = t90; t89 = tk_add_i64(t87, (tk_i64)-1); } if (!t88) break; t86 = t89;
+						}
+					}
+					vf64 t91 = local_1[(tk_i64)0]; vf64 t92 = local_0[(tk_i64)2]; local_1[(tk_i64)0] = (t91 + (0x1.84p+06 * t92)); vf64 t93 = local_1[(tk_i64)1]; vf64 t94 = local_0[(tk_i64)2];
+					local_1[(tk_i64)1] = (t93 + (0x1.d2p+07 * t94)); vf64 t95 = local_1[(tk_i64)3]; vf64 t96 = local_0[(tk_i64)2]; local_1[(tk_i64)3] = (t95 + (0x1.056p+13 * t96));
+					vi32 t97 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t75, (tk_i64)24), (tk_i64)32, TK_ALL); if (TK_RARELY(TK_ANY(TK_AND(TK_COMPARE(i32, gt, t97, TK_SPLAT(i32, 200)), TK_FILL(t29))))) TK_FAIL(9);
+					tk_i64 t98 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t97 = t96; tk_bool t98 = t97 < t32; tk_i64 t99 = (tk_i64)0;
-						if (t98) {
-							vf64 t100 = local_0[tk_add_i64(tk_add_i64(t97, t17), (tk_i64)2)]; TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t97, (tk_i64)8)), tk_mul_i64(x, t34)), t34, t100, TK_ALL);
-							t99 = tk_add_i64(t97, (tk_i64)1);
+						tk_i64 t99 = t98; tk_bool t100 = t99 < t33; tk_i64 t101 = (tk_i64)0;
+						if (t100) {
+							vf64 t102 = local_1[tk_add_i64(tk_add_i64(t99, t18), (tk_i64)2)]; tk_i64 t103 = tk_add_i64(tk_add_i64(t34, tk_mul_i64(t99, (tk_i64)8)), tk_mul_i64(x, t35)); TK_TOUCH_NEXT(t103, t35, 8);
+							TK_STORE_STRIDED(f64, f64, t103, t35, t102, TK_ALL); t101 = tk_add_i64(t99, (tk_i64)1);
 						}
-						if (!t98) break; t96 = t99;
-					}
-					if (t41) {
-						tk_i64 t101 = (tk_i64)0;
-						for (;;) {
-							tk_i64 t102 = t101; tk_bool t103 = t102 < t40; tk_i64 t104 = (tk_i64)0;
-							if (t103) {
-								tk_i64 t105 = tk_mul_i64(x, t34); vf64 t106 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t102, t38), (tk_i64)8)), t105), t34, TK_ALL);
-								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t102, (tk_i64)8)), t105), (tk_i64)16), t34, t106, TK_ALL); t104 = tk_add_i64(t102, (tk_i64)1);
-							}
-							if (!t103) break; t101 = t104;
-						}
+						if (!t100) break; t98 = t101;
 					}
 					if (t42) {
-						tk_i64 t107 = t43;
+						tk_i64 t104 = (tk_i64)0;
 						for (;;) {
-							tk_i64 t108 = t107; tk_bool t109 = t108 >= (tk_i64)0; tk_i64 t110 = (tk_i64)0;
-							if (t109) {
-								tk_i64 t111 = tk_mul_i64(x, t34); vf64 t112 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t108, t38), (tk_i64)8)), t111), t34, TK_ALL);
-								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t108, (tk_i64)8)), t111), (tk_i64)16), t34, t112, TK_ALL); t110 = tk_add_i64(t108, (tk_i64)-1);
+							tk_i64 t105 = t104; tk_bool t106 = t105 < t41; tk_i64 t107 = (tk_i64)0;
+							if (t106) {
+								tk_i64 t108 = tk_mul_i64(x, t35); vf64 t109 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t34, tk_mul_i64(tk_add_i64(t105, t39), (tk_i64)8)), t108), t35, TK_ALL);
+								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t34, tk_mul_i64(t105, (tk_i64)8)), t108), (tk_i64)16), t35, t109, TK_ALL); t107 = tk_add_i64(t105, (tk_i64)1);
 							}
-							if (!t109) break; t107 = t110;
+							if (!t106) break; t104 = t107;
+						}
+					}
+					if (t43) {
+						tk_i64 t110 = t44;
+						for (;;) {
+							tk_i64 t111 = t110; tk_bool t112 = t111 >= (tk_i64)0; tk_i64 t113 = (tk_i64)0;
+							if (t112) {
+								tk_i64 t114 = tk_mul_i64(x, t35); vf64 t115 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t34, tk_mul_i64(tk_add_i64(t111, t39), (tk_i64)8)), t114), t35, TK_ALL);
+								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t34, tk_mul_i64(t111, (tk_i64)8)), t114), (tk_i64)16), t35, t115, TK_ALL); t113 = tk_add_i64(t111, (tk_i64)-1);
+							}
+							if (!t112) break; t110 = t113;
 						}
 					}
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t5)) TK_FAIL(0); tk_i64 t113 = (tk_i64)0;
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); if (TK_RARELY(t5)) TK_FAIL(0); local_0[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00);
+				local_0[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00); local_0[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00); tk_i64 t116 = t7;
 				for (;;) {
-					tk_i64 t114 = t113; tk_bool t115 = t114 < t2; tk_i64 t116 = (tk_i64)0; if (t115) { local_0[t114] = TK_SPLAT(f64, 0x0p+00); t116 = tk_add_i64(t114, (tk_i64)1); } if (!t115) break; t113 = t116;
+					tk_i64 t117 = t116; tk_bool t118 = t117 < t2; tk_i64 t119 = (tk_i64)0; if (t118) { local_1[t117] = TK_SPLAT(f64, 0x0p+00); t119 = tk_add_i64(t117, (tk_i64)1); } if (!t118) break; t116 = t119;
 				}
-				local_1[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00); local_1[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00); local_1[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00); tk_i64 t117 = (tk_i64)0;
+				tk_i64 t120 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t118 = t117; tk_bool t119 = t118 < t6; tk_i64 t120 = (tk_i64)0;
-					if (t119) {
-						if (TK_RARELY(t46)) TK_FAIL(2); vf64 t121 = local_1[(tk_i64)1]; vf64 t122 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), m); local_1[(tk_i64)1] = (t121 + t122);
-						vf64 t123 = local_1[(tk_i64)1]; if (TK_RARELY(!((tk_u64)t118 < t3))) TK_FAIL(3); local_0[t118] = t123; t120 = tk_add_i64(t118, (tk_i64)1);
+					tk_i64 t121 = t120; tk_bool t122 = t121 < t6; tk_i64 t123 = (tk_i64)0;
+					if (t122) {
+						if (TK_RARELY(t47)) TK_FAIL(2); vf64 t124 = local_0[(tk_i64)1]; tk_i64 t125 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)8)); TK_TOUCH_NEXT(t125, (tk_i64)8, 8);
+						vf64 t126 = TK_LOAD(f64, f64, t125, m); local_0[(tk_i64)1] = (t124 + t126); vf64 t127 = local_0[(tk_i64)1]; if (TK_RARELY(!((tk_u64)t121 < t3))) TK_FAIL(3); local_1[t121] = t127;
+						t123 = tk_add_i64(t121, (tk_i64)1);
 					}
-					if (!t119) break; t117 = t120;
+					if (!t122) break; t120 = t123;
 				}
-				vu64 t124 = t47 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1); vu64 t125 = TK_MUL_LOW((t124 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
-				vu64 t126 = TK_MUL_LOW(t124, TK_SPLAT(u64, (tk_u64)0x55555555u)); vu64 t127 = t125 + (t126 >> (tk_u64)0x20u);
-				vu64 t128 = (t125 + (t127 >> (tk_u64)0x20u)) + ((t126 + (t127 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t129 = t124 - (t128 * TK_SPLAT(u64, (tk_u64)0x3u));
-				vu64 t130 = TK_SELECT(u64, TK_COMPARE(u64, lt, t129, TK_SPLAT(u64, (tk_u64)0x3u)), t129, (t129 - TK_SPLAT(u64, (tk_u64)0x3u))); vi64 t131 = t47 ? (-t130) : t130;
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t131, TK_SPLAT(u64, (tk_u64)0x3u)))))) TK_FAIL(4); tk_i64 t132 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)32));
-				vf64 t133 = TK_LOAD_SPACED(f64, f64, t132, 4, 2, 1, m); TK_SCATTER(f64, f64, t11, i32, ((TK_CONVERT(i32, i64, t131) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t133, m);
-				vi32 t134 = TK_LOAD_STRIDED(i32, u8, t132, (tk_i64)32, m); vmask t135 = TK_AND(m, TK_COMPARE(i32, ne, t134, TK_SPLAT(i32, 0))); if (TK_RARELY((t12 && TK_ANY(t135)))) TK_FAIL(5);
-				vf64 t136 = local_0[t14]; local_0[t14] = TK_SELECT(f64, t135, TK_SPLAT(f64, 0x0p+00), t136); vf64 t137 = local_0[t15]; local_0[t15] = TK_SELECT(f64, t135, TK_SPLAT(f64, 0x0p+00), t137);
-				if (TK_RARELY(t16)) TK_FAIL(6); if (TK_RARELY(t19)) TK_FAIL(7);
-				if (t22) {
-					tk_i64 t138 = (tk_i64)0;
-					for (;;) {
-						tk_i64 t139 = t138; tk_bool t140 = t139 < t21; tk_i64 t141 = (tk_i64)0;
-						if (t140) { vf64 t142 = local_0[tk_add_i64(tk_add_i64(t139, t17), (tk_i64)2)]; local_0[tk_add_i64(t139, (tk_i64)2)] = t142; t141 = tk_add_i64(t139, (tk_i64)1); } if (!t140) break; t138 = t141;
-					}
-				}
+				vu64 t128 = t48 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1); vu64 t129 = TK_MUL_LOW((t128 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t130 = TK_MUL_LOW(t128, TK_SPLAT(u64, (tk_u64)0x55555555u)); vu64 t131 = t129 + (t130 >> (tk_u64)0x20u);
+				vu64 t132 = (t129 + (t131 >> (tk_u64)0x20u)) + ((t130 + (t131 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u); vu64 t133 = t128 - (t132 * TK_SPLAT(u64, (tk_u64)0x3u));
+				vu64 t134 = TK_SELECT(u64, TK_COMPARE(u64, lt, t133, TK_SPLAT(u64, (tk_u64)0x3u)), t133, (t133 - TK_SPLAT(u64, (tk_u64)0x3u))); vi64 t135 = t48 ? (-t134) : t134;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t135, TK_SPLAT(u64, (tk_u64)0x3u)))))) TK_FAIL(4); tk_i64 t136 = tk_add_i64(t11, tk_mul_i64(x, (tk_i64)32));
+				vf64 t137 = TK_LOAD_SPACED(f64, f64, t136, 4, 2, 1, m); TK_SCATTER(f64, f64, t12, i32, ((TK_CONVERT(i32, i64, t135) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t137, m);
+				vi32 t138 = TK_LOAD_STRIDED(i32, u8, t136, (tk_i64)32, m); vmask t139 = TK_AND(m, TK_COMPARE(i32, ne, t138, TK_SPLAT(i32, 0))); if (TK_RARELY((t13 && TK_ANY(t139)))) TK_FAIL(5);
+				vf64 t140 = local_1[t15]; local_1[t15] = TK_SELECT(f64, t139, TK_SPLAT(f64, 0x0p+00), t140); vf64 t141 = local_1[t16]; local_1[t16] = TK_SELECT(f64, t139, TK_SPLAT(f64, 0x0p+00), t141);
+				if (TK_RARELY(t17)) TK_FAIL(6); if (TK_RARELY(t20)) TK_FAIL(7);
 				if (t23) {
-					tk_i64 t143 = t24;
+					tk_i64 t142 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t144 = t143; tk_bool t145 = t144 >= (tk_i64)0; tk_i64 t146 = (tk_i64)0;
-						if (t145) { vf64 t147 = local_0[tk_add_i64(tk_add_i64(t144, t17), (tk_i64)2)]; local_0[tk_add_i64(t144, (tk_i64)2)] = t147; t146 = tk_add_i64(t144, (tk_i64)-1); } if (!t145) break; t143 = t146;
+						tk_i64 t143 = t142; tk_bool t144 = t143 < t22; tk_i64 t145 = (tk_i64)0;
+						if (t144) { vf64 t146 = local_1[tk_add_i64(tk_add_i64(t143, t18), (tk_i64)2)]; local_1[tk_add_i64(t143, (tk_i64)2)] = t146; t145 = tk_add_i64(t143, (tk_i64)1); } if (!t144) break; t142 = t145;
 					}
 				}
-				if (TK_RARELY(t25)) TK_FAIL(8); vf64 t148 = local_0[(tk_i64)0]; vf64 t149 = local_1[(tk_i64)2]; local_0[(tk_i64)0] = (t148 + (0x1.84p+06 * t149)); if (TK_RARELY(t26)) TK_FAIL(8);
-				vf64 t150 = local_0[(tk_i64)1]; vf64 t151 = local_1[(tk_i64)2]; local_0[(tk_i64)1] = (t150 + (0x1.d2p+07 * t151)); if (TK_RARELY(t27)) TK_FAIL(8); vf64 t152 = local_0[(tk_i64)3];
-				vf64 t153 = local_1[(tk_i64)2]; local_0[(tk_i64)3] = (t152 + (0x1.056p+13 * t153)); vi32 t154 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t132, (tk_i64)24), (tk_i64)32, m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_AND(TK_COMPARE(i32, gt, t154, TK_SPLAT(i32, 200)), TK_FILL(t28)))))) TK_FAIL(9); if (TK_RARELY(t48)) TK_FAIL(10); tk_i64 t155 = (tk_i64)0;
+				if (t24) {
+					tk_i64 t147 = t25;
+					for (;;) {
+						tk_i64 t148 = t147; tk_bool t149 = t148 >= (tk_i64)0; tk_i64 t150 = (tk_i64)0;
+						if (t149) { vf64 t151 = local_1[tk_add_i64(tk_add_i64(t148, t18), (tk_i64)2)]; local_1[tk_add_i64(t148, (tk_i64)2)] = t151; t150 = tk_add_i64(t148, (tk_i64)-1); } if (!t149) break; t147 = t150;
+					}
+				}
+				if (TK_RARELY(t26)) TK_FAIL(8); vf64 t152 = local_1[(tk_i64)0]; vf64 t153 = local_0[(tk_i64)2]; local_1[(tk_i64)0] = (t152 + (0x1.84p+06 * t153)); if (TK_RARELY(t27)) TK_FAIL(8);
+				vf64 t154 = local_1[(tk_i64)1]; vf64 t155 = local_0[(tk_i64)2]; local_1[(tk_i64)1] = (t154 + (0x1.d2p+07 * t155)); if (TK_RARELY(t28)) TK_FAIL(8); vf64 t156 = local_1[(tk_i64)3];
+				vf64 t157 = local_0[(tk_i64)2]; local_1[(tk_i64)3] = (t156 + (0x1.056p+13 * t157)); vi32 t158 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t136, (tk_i64)24), (tk_i64)32, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_AND(TK_COMPARE(i32, gt, t158, TK_SPLAT(i32, 200)), TK_FILL(t29)))))) TK_FAIL(9); if (TK_RARELY(t49)) TK_FAIL(10); tk_i64 t159 = (tk_i64)0;
 				for (;;) {
-					tk_i64 t156 = t155; tk_bool t157 = t156 < t32; tk_i64 t158 = (tk_i64)0;
-					if (t157) {
-						vf64 t159 = local_0[tk_add_i64(tk_add_i64(t156, t17), (tk_i64)2)]; TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t156, (tk_i64)8)), tk_mul_i64(x, t34)), t34, t159, m);
-						t158 = tk_add_i64(t156, (tk_i64)1);
+					tk_i64 t160 = t159; tk_bool t161 = t160 < t33; tk_i64 t162 = (tk_i64)0;
+					if (t161) {
+						vf64 t163 = local_1[tk_add_i64(tk_add_i64(t160, t18), (tk_i64)2)]; tk_i64 t164 = tk_add_i64(tk_add_i64(t34, tk_mul_i64(t160, (tk_i64)8)), tk_mul_i64(x, t35)); TK_TOUCH_NEXT(t164, t35, 8);
+						TK_STORE_STRIDED(f64, f64, t164, t35, t163, m); t162 = tk_add_i64(t160, (tk_i64)1);
 					}
-					if (!t157) break; t155 = t158;
+					if (!t161) break; t159 = t162;
 				}
-				if (TK_RARELY(t37)) TK_FAIL(11); if (TK_RARELY(t39)) TK_FAIL(12);
-				if (t41) {
-					tk_i64 t160 = (tk_i64)0;
-					for (;;) {
-						tk_i64 t161 = t160; tk_bool t162 = t161 < t40; tk_i64 t163 = (tk_i64)0;
-						if (t162) {
-							tk_i64 t164 = tk_mul_i64(x, t34); vf64 t165 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t161, t38), (tk_i64)8)), t164), t34, m);
-							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t161, (tk_i64)8)), t164), (tk_i64)16), t34, t165, m); t163 = tk_add_i64(t161, (tk_i64)1);
-						}
-						if (!t162) break; t160 = t163;
-					}
-				}
+				if (TK_RARELY(t38)) TK_FAIL(11); if (TK_RARELY(t40)) TK_FAIL(12);
 				if (t42) {
-					tk_i64 t166 = t43;
+					tk_i64 t165 = (tk_i64)0;
 					for (;;) {
-						tk_i64 t167 = t166; tk_bool t168 = t167 >= (tk_i64)0; tk_i64 t169 = (tk_i64)0;
-						if (t168) {
-							tk_i64 t170 = tk_mul_i64(x, t34); vf64 t171 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t167, t38), (tk_i64)8)), t170), t34, m);
-							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t167, (tk_i64)8)), t170), (tk_i64)16), t34, t171, m); t169 = tk_add_i64(t167, (tk_i64)-1);
+						tk_i64 t166 = t165; tk_bool t167 = t166 < t41; tk_i64 t168 = (tk_i64)0;
+						if (t167) {
+							tk_i64 t169 = tk_mul_i64(x, t35); vf64 t170 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t34, tk_mul_i64(tk_add_i64(t166, t39), (tk_i64)8)), t169), t35, m);
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t34, tk_mul_i64(t166, (tk_i64)8)), t169), (tk_i64)16), t35, t170, m); t168 = tk_add_i64(t166, (tk_i64)1);
 						}
-						if (!t168) break; t166 = t169;
+						if (!t167) break; t165 = t168;
+					}
+				}
+				if (t43) {
+					tk_i64 t171 = t44;
+					for (;;) {
+						tk_i64 t172 = t171; tk_bool t173 = t172 >= (tk_i64)0; tk_i64 t174 = (tk_i64)0;
+						if (t173) {
+							tk_i64 t175 = tk_mul_i64(x, t35); vf64 t176 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t34, tk_mul_i64(tk_add_i64(t172, t39), (tk_i64)8)), t175), t35, m);
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t34, tk_mul_i64(t172, (tk_i64)8)), t175), (tk_i64)16), t35, t176, m); t174 = tk_add_i64(t172, (tk_i64)-1);
+						}
+						if (!t173) break; t171 = t174;
 					}
 				}
 			}
@@ -201,44 +203,44 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_2(axis) views[2].len[axis]
 typedef tk_f64 TK_NAME(elem_0); typedef tk_f64 TK_NAME(elem_1); typedef union { tk_u64 whole[4]; tk_bool as_bool[32]; tk_u8 as_u8[32]; tk_f64 as_f64[4]; } TK_NAME(elem_2);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 *const local_0 = (tk_f64 *)views[3].data; tk_f64 local_1[3]; tk_i64 v0 = tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5);
-	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; } if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; } tk_i64 v1_i = (tk_i64)0;
-	for (;;) { if (!(v1_i < v0)) { goto end_0; } local_0[v1_i] = 0x0p+00; v1_i = tk_add_i64(v1_i, (tk_i64)1); } end_0:; local_1[(tk_i64)0] = 0x0p+00; local_1[(tk_i64)1] = 0x0p+00;
-	local_1[(tk_i64)2] = 0x0p+00; tk_i64 v2_i = (tk_i64)0;
+	tk_f64 local_0[3]; tk_f64 *const local_1 = (tk_f64 *)views[3].data; tk_i64 v0 = tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5);
+	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; } if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; } local_0[(tk_i64)0] = 0x0p+00;
+	local_0[(tk_i64)1] = 0x0p+00; local_0[(tk_i64)2] = 0x0p+00; tk_i64 v1_i = tk_max_i64(tk_add_i64(v0, (tk_i64)-1), (tk_i64)0);
+	for (;;) { if (!(v1_i < v0)) { goto end_0; } local_1[v1_i] = 0x0p+00; v1_i = tk_add_i64(v1_i, (tk_i64)1); } end_0:; tk_i64 v2_i = (tk_i64)0;
 	if (!TK_RARELY(!(v2_i >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_1(0)))) {
 		TK_UNROLL_SOME for (; v2_i < tk_add_i64(v0, (tk_i64)-1); v2_i++) {
-			local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0)); tk_f64 v3 = local_1[(tk_i64)1]; if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; } local_0[v2_i] = v3;
+			local_0[(tk_i64)1] = (local_0[(tk_i64)1] + TK_AT_1(i0)); tk_f64 v3 = local_0[(tk_i64)1]; if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; } local_1[v2_i] = v3;
 		}
 		goto end_1;
 	}
 	for (;;) {
-		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) { goto end_1; } if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; } local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
-		tk_f64 v3 = local_1[(tk_i64)1]; if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; } local_0[v2_i] = v3; v2_i = tk_add_i64(v2_i, (tk_i64)1);
+		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) { goto end_1; } if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; } local_0[(tk_i64)1] = (local_0[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_0[(tk_i64)1]; if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; } local_1[v2_i] = v3; v2_i = tk_add_i64(v2_i, (tk_i64)1);
 	} end_1:;
-	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3); if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(4); return; } local_1[v4] = TK_AT_2(i0).as_f64[2];
-	if (TK_AT_2(i0).as_bool[0]) { if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; } local_0[(tk_i64)1] = 0x0p+00; local_0[(tk_i64)2] = 0x0p+00; }
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3); if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(4); return; } local_0[v4] = TK_AT_2(i0).as_f64[2];
+	if (TK_AT_2(i0).as_bool[0]) { if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; } local_1[(tk_i64)1] = 0x0p+00; local_1[(tk_i64)2] = 0x0p+00; }
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
 	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
 	tk_i64 v5 = tk_sub_i64(v0, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); tk_i64 v6 = tk_min_i64(tk_add_i64(v0, (tk_i64)-2), v5);
 	if ((tk_i64)2 <= tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)) {
 		tk_i64 v7_i = (tk_i64)0;
 		for (;;) {
-			if (!(v7_i < v6)) { goto end_2; } tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8]; v7_i = tk_add_i64(v7_i, (tk_i64)1);
+			if (!(v7_i < v6)) { goto end_2; } tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); local_1[tk_add_i64(v7_i, (tk_i64)2)] = local_1[v8]; v7_i = tk_add_i64(v7_i, (tk_i64)1);
 		} end_2:;
 	} else {
 		tk_i64 v9_i = tk_add_i64(v6, (tk_i64)-1);
 		for (;;) {
-			if (!(v9_i >= (tk_i64)0)) { goto end_3; } tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			if (!(v9_i >= (tk_i64)0)) { goto end_3; } tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); local_1[tk_add_i64(v9_i, (tk_i64)2)] = local_1[v10];
 			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
 		} end_3:;
 	}
-	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; } local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
-	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; } local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
-	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; } local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; } local_1[(tk_i64)0] = (local_1[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_0[(tk_i64)2]));
+	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; } local_1[(tk_i64)1] = (local_1[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_0[(tk_i64)2]));
+	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; } local_1[(tk_i64)3] = (local_1[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_0[(tk_i64)2]));
 	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & (TK_PARAM(i64, 16) == (tk_i64)0)); if (!!v11) { TK_FAULT(9); return; }
 	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; } tk_i64 v12 = tk_min_i64(TK_LEN_0(1), v5); tk_i64 v13_i = (tk_i64)0;
 	for (;;) {
-		if (!(v13_i < v12)) { goto end_4; } tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); TK_AT_0(i0, v13_i) = local_0[v14]; v13_i = tk_add_i64(v13_i, (tk_i64)1);
+		if (!(v13_i < v12)) { goto end_4; } tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)); TK_AT_0(i0, v13_i) = local_1[v14]; v13_i = tk_add_i64(v13_i, (tk_i64)1);
 	} end_4:;
 	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; } tk_i64 v15 = tk_sub_i64((tk_i64)2, TK_PARAM(i64, 8));
 	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)v15 <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(12); return; } tk_i64 v16 = tk_sub_i64(TK_LEN_0(1), v15);
@@ -255,8 +257,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER; tk_view views[4]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 32); TK_COPY_SCALARS(24);
-	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
-	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8); if (TK_RARELY(!room_0)) TK_FAIL(17); views[3].data = room_0; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
+	const tk_i64 length_1 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
+	void *room_1 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_1 * 8); if (TK_RARELY(!room_1)) TK_FAIL(17); views[3].data = room_1; tk_i64 fault = 0; tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
@@ -387,5 +389,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		x = hi; *out++ = tk_bits_f32(TK_FOLD(total0, TK_LANES)); *out++ = (tk_u16)total1;
 	}
 }
-void *const TK_ISA(troika_f19c2f31451cca12)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
+void *const TK_ISA(troika_adf0b1faaf2220fc)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
 #endif

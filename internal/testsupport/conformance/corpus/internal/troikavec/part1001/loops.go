@@ -7,7 +7,7 @@ package part1001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f19c2f31451cca12_16[4], *const troika_f19c2f31451cca12_32[4], *const troika_f19c2f31451cca12_64[4];
+extern void *const troika_adf0b1faaf2220fc_16[4], *const troika_adf0b1faaf2220fc_32[4], *const troika_adf0b1faaf2220fc_64[4];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_f19c2f31451cca12_16[:], AVX2: C.troika_f19c2f31451cca12_32[:], AVX512: C.troika_f19c2f31451cca12_64[:]}
+	tables := abi.LoopTables{Base: C.troika_adf0b1faaf2220fc_16[:], AVX2: C.troika_adf0b1faaf2220fc_32[:], AVX512: C.troika_adf0b1faaf2220fc_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "", "scalar")
 }
