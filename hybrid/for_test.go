@@ -127,7 +127,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{k.HeatOver(inner, u, u, 1), hybrid.ErrOverlap, "Swap"},
 		{k.RelaxOver(inner, u), hybrid.ErrOverlap, "Checker"},
 		{k.FoldOver(hybrid.Range1(0, 8), line), hybrid.ErrOverlap, "accumulate"},
-		{k.UndeclaredOver(hybrid.Range1(0, 8), line), hybrid.ErrOverlap, "accumulate"},
+		{k.UndeclaredOver(hybrid.Range1(0, 8), line), hybrid.ErrOverlap, "add accumulate=counts to the directive; or else mark"},
 		{k.ShiftOver(hybrid.Range1(0, 9), line, line, 8), hybrid.ErrOverlap, "Shift"},
 		{k.ShiftOver(hybrid.Range1(0, 9), line, line, math.MaxInt), hybrid.ErrRange, "overflows"},
 		{k.ShiftOver(hybrid.Range1(0, 9), high, low, 0), hybrid.ErrOverlap, "Shift"},

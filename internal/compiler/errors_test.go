@@ -248,7 +248,7 @@ var grown = make([]int, 1, 2) // want constant length`,
 	"tables/settings/a.go":      "package settings\nvar Level = 1",
 	"tables/a.go": `package tables
 import "` + fixture.Path + `/hidden"
-var jagged, names, own = [][]int{{1}}, map[int]int{}, []int{1}
+var jagged, names, own, total = [][]int{{1}}, map[int]int{}, []int{1}, 0
 @
 func k(i int, a []int) {
 	hidden.Read(i, a)
@@ -257,6 +257,8 @@ func k(i int, a []int) {
 	a[i] = names[0] // want instead of a map
 	p := &own[0]
 	*p = 1 // want may only read
+	total += a[i] // want add reduce=sum
+	own = append(own, a[i]) // want kernels.Filter
 }`,
 	"tags/a.go": `package tags
 import ("math/bits"; "runtime"; "` + fixture.Path + `/tags/lib")

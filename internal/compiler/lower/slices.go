@@ -141,7 +141,8 @@ func (l *lowerer) append(e *ast.CallExpr) slice {
 	args := l.evalAll(e.Args)
 	s, more := l.indexable(args[0]), args[1:]
 	if c, ok := s.cap.(*ir.Const); !s.isLocal() || ok && c.Bits == 0 {
-		l.fail(e.Pos(), "a kernel can append only to a slice of its own, within its capacity; start with make([]T, 0, most)")
+		l.fail(e.Pos(), "a kernel can append only to a slice of its own, within its capacity; start with make([]T, 0, most). "+
+			"To collect values from many points, set a flag for each in a []bool, and pass that to kernels.Filter")
 	}
 	l.pos = e.Pos()
 	var from slice

@@ -89,7 +89,7 @@ func (l *lowerer) tableElements(v *types.Var, pos token.Pos) types.Type {
 }
 
 func readOnly(v *types.Var) string {
-	return v.Name() + " is a package variable, which a kernel may only read; write to a slice parameter"
+	return v.Name() + " is a package variable, which a kernel may only read; for a total, return each term and add reduce=sum, or else write to a slice parameter"
 }
 
 // global returns the value of a package-level variable that is used at pos.

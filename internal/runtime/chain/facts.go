@@ -179,10 +179,18 @@ func (f *Footprint) checkOverlap(k *abi.Kernel, box *footprint.Box, layouts []fo
 	if !found {
 		return nil, nil
 	}
-	ways := "write to a second array and Swap, or sweep a Checker box"
-	if p.Other.Write {
-		ways = "give each point elements of its own, or use accumulate="
+	return nil, fmt.Errorf("kernel %s: %w: %s; %s", k.Name, errs.ErrOverlap, footprint.DescribeMeeting(k, p.Write.Access, p.Other.Access), remedies(k, p))
+}
+
+// remedies lists the ways to keep two points from meeting, the likeliest first.
+func remedies(k *abi.Kernel, p footprint.Pair) string {
+	const ordered = "mark the kernel 'ordered' for the plain loop's answer"
+	readsIt := func(a abi.Access) bool { return !a.Write && a.Array == p.Write.Array }
+	switch {
+	case !p.Other.Write:
+		return ordered + ", or else write to a second array and Swap, or sweep a Checker box"
+	case slices.ContainsFunc(k.Accesses, readsIt):
+		return fmt.Sprintf("if points only add to it, or take a min or max, add accumulate=%s to the directive; or else %s", k.Arrays[p.Write.Array].Name, ordered)
 	}
-	return nil, fmt.Errorf("kernel %s: %w: %s; mark the kernel 'ordered' for the plain loop's answer, or else %s",
-		k.Name, errs.ErrOverlap, footprint.DescribeMeeting(k, p.Write.Access, p.Other.Access), ways)
+	return ordered + ", or else give each point elements of its own, or use accumulate="
 }
