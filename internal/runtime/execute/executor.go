@@ -174,9 +174,7 @@ func (x *Executor) stage(n int, o *work.Op) *work.Stage {
 			store.Touch()
 		}
 	}
-	if o.Box.Rank > 1 {
-		s.FindPadding()
-	}
+	s.FindPadding()
 	return s
 }
 

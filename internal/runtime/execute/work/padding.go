@@ -14,6 +14,9 @@ const minInsidePoints = 4096
 // FindPadding sets the stage's Padding from its stores. The runtime's own memory has padding.
 // A user's slice has none, but a row that has others before and after it is as good.
 func (s *Stage) FindPadding() {
+	if s.Box.Rank == 1 {
+		return // no loop of one axis reads too far
+	}
 	var padding abi.Padding
 	if !slices.ContainsFunc(s.Stores, (*memory.Store).Wrapped) {
 		padding = abi.Padded

@@ -80,6 +80,7 @@ type Stage struct {
 func (s *Stage) Count(from, step int) {
 	s.counted = s.AppendScalars(s.counted[:0], from, step)
 	s.Loaded, s.Frame.Scalars = s.counted, unsafe.Pointer(&s.counted[0])
+	s.FindPadding() // a counter may scale a subscript
 }
 
 // Settles reports whether the call has bins, and the accelerator that runs it is to add their
