@@ -49,3 +49,13 @@ func PullAndCount(t, z, y, x int, u Grid, a, b Offset) (float64, int) {
 //
 //troika:kernel ordered
 func Trace(t, z, y, x int, out [][][]float64, u Grid) { out[t][y][x] += u[t][z][y][x] }
+
+// Watch adds a plane to every plane of u, so that its last two axes are another call's first two.
+//
+//troika:kernel
+func Watch(t, z, y, x int, u Grid, plane [][]float64) { u[t][z][y][x] += plane[y][x] }
+
+// Look reads a table where its data says.
+//
+//troika:kernel
+func Look(t, z, y, x int, u, at Grid, table []float64) { u[t][z][y][x] = table[int(at[t][z][y][x])] }

@@ -46,6 +46,16 @@ func TraceOver(box hybrid.Box4, out *hybrid.Array[float64], u *hybrid.Array[floa
 	return hybrid.Bind(troika_Trace, box, nil, []hybrid.Operand{out, u})
 }
 
+// WatchOver returns a call of Watch on each point of box.
+func WatchOver(box hybrid.Box4, u *hybrid.Array[float64], plane *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Watch, box, nil, []hybrid.Operand{u, plane})
+}
+
+// LookOver returns a call of Look on each point of box.
+func LookOver(box hybrid.Box4, u *hybrid.Array[float64], at *hybrid.Array[float64], table *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Look, box, nil, []hybrid.Operand{u, at, table})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Diffuse      = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Diffuse, Places: "lattice.go:14"})
@@ -54,6 +64,8 @@ var (
 	troika_Pull         = abi.Link(troikavec.Kernels[3], abi.Linked{Func: Pull, Places: "lattice.go:34"})
 	troika_PullAndCount = abi.Link(troikavec.Kernels[4], abi.Linked{Func: PullAndCount, Places: "lattice.go:34/lattice.go:42"})
 	troika_Trace        = abi.Link(troikavec.Kernels[5], abi.Linked{Func: Trace, Places: "lattice.go:51"})
+	troika_Watch        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: Watch, Places: "lattice.go:56"})
+	troika_Look         = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Look, Places: "lattice.go:61"})
 
 	_ func(t int, z int, y int, x int, next Grid, u Grid)                         = Diffuse
 	_ func(t int, z int, y int, x int, u Grid, v Grid)                            = Add
@@ -61,6 +73,8 @@ var (
 	_ func(t int, z int, y int, x int, u Grid, a Offset, b Offset)                = Pull
 	_ func(t int, z int, y int, x int, u Grid, a Offset, b Offset) (float64, int) = PullAndCount
 	_ func(t int, z int, y int, x int, out [][][]float64, u Grid)                 = Trace
+	_ func(t int, z int, y int, x int, u Grid, plane [][]float64)                 = Watch
+	_ func(t int, z int, y int, x int, u Grid, at Grid, table []float64)          = Look
 	_                                                                             = (*struct {
 		T int
 		Z int

@@ -16,5 +16,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Pull", Func: Pull, Uses: troika_Pull.Origin.Uses},
 		{Name: "PullAndCount", Func: PullAndCount, Uses: troika_PullAndCount.Origin.Uses},
 		{Name: "Trace", Func: Trace, Uses: troika_Trace.Origin.Uses},
+		{Name: "Watch", Func: Watch, Uses: troika_Watch.Origin.Uses},
+		{Name: "Look", Func: Look, Uses: troika_Look.Origin.Uses},
 	})
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"math"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
@@ -16,11 +17,13 @@ type blockQueue struct {
 	stage int // of the last job
 }
 
-// mayBlock reports whether a stage's box may be cut in C.
+// mayBlock reports whether a stage's box may be cut in C. That can cut neither a fourth axis nor two that run as one.
 func mayBlock(s *work.Stage, box *footprint.Box) bool {
-	x, last := &s.Place.Axes[tiling.BlockAxis], box.Rank-1
-	joinsRows := s.Kernel.Elementwise && last > 0 && x.Loop == last-1 && box.Len(last) < shortRow
-	return s.Loop != nil && s.Hand == nil && len(s.Kernel.Results) == 0 && x.Num == x.Den && !joinsRows
+	x := &s.Place.Axes[tiling.BlockAxis]
+	if s.Loop == nil || s.Hand != nil || len(s.Kernel.Results) > 0 || x.Num != x.Den || x.Loop >= len(abi.Span{}.Lo) {
+		return false
+	}
+	return x.Loop < box.Rank-2 || !joinsRows(s, box)
 }
 
 // emitInBlocks is emit for a stage of a tile.
@@ -53,6 +56,11 @@ func (t *thread) flushBlocks() {
 	blocks := footprint.CeilDiv(to-from, q.width)
 	for step := footprint.CeilDiv(blocks, 1+int(t.queued/callSeconds)) * q.width; from < to; from += step {
 		cpu.RunBlocks(t.jobs, q.cuts, cpu.Blocks{From: from, To: min(from+step, to), Width: q.width})
+	}
+	for i, c := range q.cuts {
+		if span := &t.jobs[i].Span; span.Fault != 0 && c.Axis >= 0 { // the fault may lie in any block
+			span.Lo[c.Axis], span.Hi[c.Axis] = c.Lo-c.Lag, c.Hi-c.Lag
+		}
 	}
 	q.cuts = q.cuts[:0]
 	t.settle()

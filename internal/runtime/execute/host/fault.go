@@ -18,11 +18,13 @@ func (t *thread) faultOf(i int) error {
 		Loaded: unsafe.Slice((*uint64)(job.Frame.Scalars), (o.Kernel.ScalarBytes+7)/8),
 	}
 	for axis := range o.Box.Rank {
-		lo, hi := job.Span.Bounds(axis)
-		f.Part.Lo[axis], f.Part.Hi[axis] = lo, min(hi, o.Box.Hi[axis]) // short rows may have run as one
+		f.Part.Lo[axis], f.Part.Hi[axis] = job.Span.Bounds(axis)
 	}
-	if job.Frame == &t.packed.frame { // its points are not the call's
+	if last := o.Box.Rank - 1; job.Frame == &t.packed.frame { // its points are not the call's
 		f.Part = footprint.Box{}
+	} else if last > 0 && f.Part.Hi[last] > o.Box.Hi[last] { // short rows have run as one
+		rows := f.Part.Len(last) / o.Box.Len(last)
+		f.Part.Hi[last-1], f.Part.Hi[last] = f.Part.Lo[last-1]+rows, o.Box.Hi[last]
 	}
 	for arg := range f.Views {
 		if t.writes(i, f.Views[arg].Data) {

@@ -19,7 +19,7 @@ func fitShortRows(s *work.Stage, box *footprint.Box, job *cpu.Job) {
 	if s.Order != nil {
 		return
 	}
-	if s.Kernel.Elementwise && rowsFollow(s, box) {
+	if joinsRows(s, box) {
 		hi := box.Hi
 		hi[last-1], hi[last] = box.Lo[last-1]+1, box.Lo[last]+box.Len(last)*box.Len(last-1)
 		job.Span.SetBounds(&box.Lo, &hi)
@@ -27,6 +27,12 @@ func fitShortRows(s *work.Stage, box *footprint.Box, job *cpu.Job) {
 	if lo, hi := job.Span.Bounds(last); hi-lo <= s.Short.Points {
 		job.Func = s.Short.Loop
 	}
+}
+
+// joinsRows reports whether the last two axes of a box may run as one, and had better.
+func joinsRows(s *work.Stage, box *footprint.Box) bool {
+	last := box.Rank - 1
+	return s.Kernel.Elementwise && last > 0 && box.Len(last) < shortRow && rowsFollow(s, box)
 }
 
 // rowsFollow reports whether each access, from the point after a row's last, would reach what

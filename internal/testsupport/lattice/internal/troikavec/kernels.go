@@ -17,4 +17,6 @@ var Kernels = []*abi.Kernel{
 	part0.Kernels[1],
 	part1.Kernels[2],
 	part0.Kernels[2],
+	part1.Kernels[3],
+	part0.Kernels[3],
 }

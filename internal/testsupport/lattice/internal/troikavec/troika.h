@@ -61,6 +61,7 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_SPLAT(T, a) ((v##T)((tk_##T)(a) - (vs##T){0}))
 #define TK_RAMP(T, a, stride) (TK_SPLAT(T, a) + TK_IOTA(T) * TK_SPLAT(T, stride))
 #define TK_CONVERT(T, F, a) ((v##T)__builtin_convertvector((vs##F)(a), vs##T))
+#define TK_ABS(T, a) ((v##T)((vb##T)(a) & ~(vb##T)TK_SPLAT(T, -0.0)))
 #define TK_ADD(T, a, b) ((a) + (b))
 #define TK_LOW(n) ((1u << (n)) - 1)
 #define TK_EVERY TK_LOW(TK_N)
@@ -69,9 +70,11 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_HEAD(p, size) (tk_i64)(-(tk_u64)(p) / size % TK_N)
 #define TK_COLOUR(sum) (TK_RARELY(checker) ? 0xaaaau >> ((sum + checker) & 1) : ~0u)
 #define TK_ONCE(loop) (TK_BYTES == 16 ? loop : 0)
+#define TK_BELOW_AVX512(loop) (TK_BYTES < 64 ? loop : 0)
 static const tk_u64 tk_nothing = 0;
 #define TK_READ_LANES(T, M, at, m) ({ tk_u32 on_ = TK_BITS(m); TK_MAP(T, *(const tk_##M *)(on_ >> l & 1 ? (tk_u64)(at) : (tk_u64)&tk_nothing)); })
 #define TK_TOUCH(p) __builtin_prefetch((const void *)(p))
+#define TK_GATHER_LANES(T, M, p, I, index, scale, m) ({ tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_READ_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, m_); })
 #define TK_BLOCK(M, p) (*(struct { tk_##M e[TK_N]; } *)(p))
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
 #define TK_STREAM(T, M, p, a, m) { tk_i64 to_ = p; v##T value_ = a; if (sizeof(tk_##M) >= 4 && TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); else TK_STORE(T, M, to_, value_, m) }
@@ -90,6 +93,7 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 };
 #define TK_P_u32 "ps"
 #define TK_P_f64 "pd"
 #define TK_P_i64 "pd"
+#define TK_P_u64 "pd"
 #define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
 #endif
 #define TK_BETTER_MAX >
@@ -113,11 +117,15 @@ enum { TK_WAITING = 32, TK_FAR = 1 << 16 };
 #define TK_SOURCE(a) "vm"(a)
 #endif
 #define TK_REGISTER "v"
+#define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_MODE_trunc " $11,"
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_i32 "vmovups"
 #define TK_READ_u32 "vmovups"
 #define TK_READ_i64 "vmovupd"
+#define TK_READ_u64 "vmovupd"
 #define TK_READ_f64 "vmovupd"
 #if defined(_WIN32) && !defined(__clang__) && TK_BYTES == 32
 #define TK_ALIAS(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
@@ -136,21 +144,25 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_MASK(bits) ((vmask)(bits))
 #define TK_ANY(m) ((m) != 0)
 #define TK_LOGIC(op, a, b) ({ vmask r_; __asm__(op " %2, %1, %0" : "=k"(r_) : "k"((vmask)(a)), "k"((vmask)(b))); r_; })
+#define TK_AND(a, b) TK_LOGIC("kandw", a, b)
 #define TK_AND_NOT(a, b) TK_LOGIC("kandnw", b, a)
 #define TK_KNOWN_ALL(m) (__builtin_constant_p(m) && TK_IS_ALL(m))
 #define TK_CMP_f64 "vcmp"
 #define TK_CMP_i32 "vpcmp"
 #define TK_CMP_u32 "vpcmp"
 #define TK_CMP_i64 "vpcmp"
+#define TK_CMP_u64 "vpcmp"
 #define TK_SIGN_f64 "pd"
 #define TK_SIGN_i32 "d"
 #define TK_SIGN_u32 "ud"
 #define TK_SIGN_i64 "q"
+#define TK_SIGN_u64 "uq"
 #define TK_TEST(T, code, a, b) ({ vmask r_; __asm__(TK_CMP_##T TK_SIGN_##T " $" #code ", %2, %1, %0" : "=k"(r_) : "v"(a), TK_SOURCE(b)); r_; })
 #define TK_TEST_eq(T, a, b) TK_TEST(T, 0, a, b)
 #define TK_TEST_lt(T, a, b) TK_TEST(T, 1, a, b)
 #define TK_TEST_ne(T, a, b) TK_TEST(T, 4, a, b)
 #define TK_TEST_gt(T, a, b) TK_TEST(T, 1, b, a)
+#define TK_TEST_ge(T, a, b) TK_TEST(T, 2, b, a)
 #define TK_COMPARE(T, op, a, b) TK_TEST_##op(T, a, b)
 #define TK_SELECT(T, m, a, b) ({ v##T r_; __asm__("vblendm" TK_P_##T " %2, %3, %0%{%1%}" : "=v"(r_) : "Yk"((vmask)(m)), TK_SOURCE(a), "v"(b)); r_; })
 #define TK_MIN(T, a, b) TK_BINARY(T, "vpmin" TK_ORDER_##T, a, b)
@@ -158,11 +170,15 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ORDER_i32 "sd"
 #define TK_ORDER_u32 "ud"
 #define TK_ORDER_i64 "sq"
+#define TK_ORDER_u64 "uq"
+#define TK_ROUNDER "vrndscale"
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
 #define TK_LOAD(T, M, p, m) ({ v##T r_; tk_i64 at_ = p; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); else { TK_TOUCH(at_); __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); } r_; })
 #define TK_STORE(T, M, p, a, m) { tk_i64 at_ = p; v##T a_ = a; if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); else { TK_TOUCH(at_); __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); } }
 #define TK_WRITE_i32 "vmovups"
 #define TK_WRITE_u32 "vmovups"
 #define TK_WRITE_i64 "vmovupd"
+#define TK_WRITE_u64 "vmovupd"
 #define TK_WRITE_f64 "vmovupd"
 #define TK_SLIDE(T, a, b, d) ({ v##T r_; __asm__("valign" TK_LETTER_##T " %3, %2, %1, %0" : "=v"(r_) : "v"(b), "v"(a), "i"((TK_N - (d)) & 15)); r_; })
 #define TK_TURN(T, ring, n) { v##T first_ = ring[0]; TK_UNROLL for (int j = 0; j < TK_RING; j++) __asm__("vpermt2" TK_P_##T " %2, %1, %0" : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
@@ -170,11 +186,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LETTER_u32 "d"
 #define TK_LETTER_f64 "q"
 #define TK_LETTER_i64 "q"
+#define TK_LETTER_u64 "q"
 #define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + (tk_u64)x * sizeof(tk_##T) + (shift) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
 #define TK_ADVANCE(T, w, p, centre, before, after) w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
 #define TK_SLACK(after) (TK_N - after)
 #define TK_PEEK(T, w, p, d) (d == 0 ? w : d == TK_N ? w##_next : d < 0 ? TK_SLIDE(T, w##_back, w, -(d)) : TK_SLIDE(T, w, w##_next, TK_N - (d)))
+#define TK_GATHER TK_GATHER_LANES
 #endif
 #if TK_BYTES < 64
 #define TK_MASK_4 vsi32
@@ -184,11 +202,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_WEIGHTS (((vmask){0} + 1) << (vmask){TK_JOIN(TK_IOTA_, TK_WIDTH)})
 #define TK_MASK(bits) ((vmask)((TK_WEIGHTS & (int)(bits)) == TK_WEIGHTS))
 #define TK_ANY(m) (TK_BITS(m) != 0)
+#define TK_AND(a, b) ((a) & (b))
 #define TK_AND_NOT(a, b) ((a) & ~(b))
 #define TK_IS_eq ==
 #define TK_IS_ne !=
 #define TK_IS_lt <
 #define TK_IS_gt >
+#define TK_IS_ge >=
 #define TK_OWN_MASK(T, op, a, b) ((vs##T)(a) TK_IS_##op (vs##T)(b))
 #define TK_COMPARE(T, op, a, b) __builtin_convertvector(TK_OWN_MASK(T, op, a, b), vmask)
 #define TK_FIT(T, m) __builtin_convertvector(m, vb##T)
@@ -202,6 +222,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ADVANCE(T, w, p, centre, before, after)
 #define TK_SLACK(after) 0
 #define TK_PEEK(T, w, p, d) TK_UNALIGNED(T, p)
+#define TK_GATHER TK_GATHER_LANES
 #define TK_LOAD_WHOLE(T, M, p) (sizeof(tk_##M) >= 4 ? TK_UNALIGNED(T, p) : TK_EXTEND(T, M, p))
 #define TK_STORE_WHOLE(T, M, p, a) { if (sizeof(tk_##M) >= 4) TK_UNALIGNED(T, p) = a; else { __auto_type packed_ = TK_NARROW(M, a); __builtin_memcpy((void *)(p), &packed_, TK_N * sizeof(tk_##M)); } }
 #ifndef __has_feature
@@ -219,6 +240,7 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LIST_8 TK_LIST4
 #define TK_IOTA_8 0, 1, 2, 3
 #define TK_IOTA_4 0, 1, 2, 3, 4, 5, 6, 7
+#define TK_ROUNDER "vround"
 #define TK_BLEND(T, m, a, b) ({ v##T r_; __asm__("vblendv" TK_P_##T " %1, %2, %3, %0" : "=x"(r_) : "x"(m), "x"(a), "x"(b)); r_; })
 #define TK_EXTEND(T, M, p) ({ v##T r_; __asm__(TK_READ_##M " %1, %0" : "=x"(r_) : "m"(TK_BLOCK(M, p))); r_; })
 #define TK_MASKED_MOVES(M) (sizeof(tk_##M) >= 4)
@@ -247,15 +269,26 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
 #define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
+#define TK_ROUND(T, how, a) ({ v##T x_ = a; TK_MAP(T, tk_##how##_##T(x_[l])); })
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
 #define TK_NARROW(M, a) ({ vsi32 low_ = __builtin_convertvector(a, vsi32); union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
+#if TK_BYTES == 32
+#define TK_F64_TO_SIGNED(a) ({ const vf64 x_ = a, shift_ = TK_SPLAT(f64, 0x1.8p52); TK_RARELY(TK_ANY(TK_COMPARE(f64, ge, TK_ABS(f64, x_), TK_SPLAT(f64, 0x1p51)))) ? TK_CONVERT(i64, f64, x_) : (vi64)(TK_ROUND(f64, trunc, x_) + shift_) - (vi64)shift_; })
+#else
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
+#endif
 #else
 #define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
 #define TK_PAIRWISE(op, lanes, a) TK_PADDED(u32, op " %0." lanes ", %0." lanes ", %0." lanes, "w", a, u_.part)
 #define TK_DOUBLE_BYTES(a) TK_PAIRWISE("zip1", "16b", a)
 #define TK_DOUBLE_WORDS(a) TK_PAIRWISE("zip1", "8h", a)
 #define TK_NARROW(M, a) ({ vu32 low_ = TK_PAIRWISE("uzp1", "8h", __builtin_convertvector(a, vu32)); sizeof(tk_##M) == 1 ? TK_PAIRWISE("uzp1", "16b", low_) : low_; })
+#define TK_NEON_f64(i) "%" #i ".2d"
+#define TK_NEON_UNARY(T, op, a) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0), "w", a, u_.part)
+#define TK_ROUND(T, how, a) TK_NEON_UNARY(T, TK_MODE_##how, a)
+#define TK_MODE_trunc "frintz"
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #define TK_FENCE() (void)0
 #endif

@@ -19,7 +19,7 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2}
+var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2, &kernel3}
 
 var kernel0 = abi.Kernel{
 	Name: "Diffuse", Hash: "af25aaa04f7bda001ac30b84526551d7", Rank: 4, ScalarBytes: 0, Needs: 1, Cost: 37, Work: abi.WorkFixed, Elementwise: true,
@@ -277,6 +277,60 @@ func run2InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel3 = abi.Kernel{
+	Name: "Look", Hash: "cadcf4b000a0efe3dc324c1ce13e3fb2", Rank: 4, ScalarBytes: 0, Needs: 1, Cost: 3, Work: abi.WorkFixed, Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 4, ElemSize: 8, Elem: reflect.Float64}, {Name: "at", Rank: 4, ElemSize: 8, Elem: reflect.Float64}, {Name: "table", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}, {Op: abi.Index, N: 3}}},
+		{Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}, {Op: abi.Index, N: 3}}},
+	},
+	Sites:         []abi.Site{{What: "index out of range in table[int(at[t][z][y][x])]"}, {What: "index out of range in at[t][z][y][x]"}, {What: "index out of range in u[t][z][y][x]"}},
+	NotVectorised: "table is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin3, Go: run3,
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, tk_i64 i3) {
+	tk_i64 v0 = tk_i64_f64(TK_AT_1(i0, i1, i2, i3));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	TK_AT_0(i0, i1, i2, i3) = TK_AT_2(v0);
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1, stride1x0, stride1x1, stride1x2, data1, len2x0, offset0 := views[1].Offset, views[1].Stride[0], views[1].Stride[1], views[1].Stride[2], views[1].Data, views[2].Len[0], views[0].Offset
+	stride0x0, stride0x1, stride0x2, data0, offset2, data2 := views[0].Stride[0], views[0].Stride[1], views[0].Stride[2], views[0].Data, views[2].Offset, views[2].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			for i2 := s.Lo[2]; i2 < s.Hi[2]; i2++ {
+				lo, hi := s.Lo3, s.Hi3
+				step := 1
+				if s.Checker != 0 {
+					lo, step = lo+(s.Checker-1+i0+i1+i2+lo)&1, 2
+				}
+				if lo < hi {
+					at0, row1 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+i2*stride1x2+lo+0)*8), offset0+i0*stride0x0+i1*stride0x1+i2*stride0x2
+					for j, n := 0, hi-lo; j < n; j += step {
+						i3 := lo + j
+						_ = i3
+						v_0 := abi.ToInt(*(*float64)(unsafe.Add(at0, j*8)))
+						if uint64(v_0) >= uint64(len2x0) {
+							s.Fault = 1
+							return
+						}
+						*(*float64)(unsafe.Add(data0, (row1+i3)*8)) = *(*float64)(unsafe.Add(data2, (offset2+v_0)*8))
+					}
+				}
+			}
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/lattice", Module: "github.com/troika/troika"}},
 	Uses:     []abi.Decl{{Name: "Diffuse", Digest: "d887cc4d4b0823be"}, {Name: "Grid", Digest: "da1ae5df5e78396c"}, {Name: "int"}, {Name: "len"}, {Name: "float64"}}, ScalarBytes: 0,
@@ -358,4 +412,26 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	probe.Bounds(i2, len1x2)
 	probe.Bounds(i3, len1x3)
 	*(*float64)(probe.At(0, i0, i2, i3, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i2, i3, 0, 0)) + *(*float64)(probe.At(1, i0, i1, i2, i3, 0)))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/lattice", Module: "github.com/troika/troika"}},
+	Uses:     []abi.Decl{{Name: "Look", Digest: "13792967a4a1beb1"}, {Name: "Grid", Digest: "da1ae5df5e78396c"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0, views := s.Lo[0], unsafe.Slice(f.Views, 3)
+	len0x0, i1, len0x1, i2, len0x2, i3, len0x3, len1x0, len1x1 := views[0].Len[0], s.Lo[1], views[0].Len[1], s.Lo[2], views[0].Len[2], s.Lo3, views[0].Len[3], views[1].Len[0], views[1].Len[1]
+	len1x2, len1x3, len2x0 := views[1].Len[2], views[1].Len[3], views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i3, len0x3)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i3, len1x3)
+	v_0 := int(probe.Convertible(float64(*(*float64)(probe.At(1, i0, i1, i2, i3, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0))
+	probe.Bounds(v_0, len2x0)
+	*(*float64)(probe.At(0, i0, i1, i2, i3, 0)) = *(*float64)(probe.At(2, v_0, 0, 0, 0, 0))
 }

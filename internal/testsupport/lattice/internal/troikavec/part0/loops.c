@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_4f4591a2eb39c0b7_32[6] = {0}, *const troika_4f4591a2eb39c0b7_64[6] = {0};
+void *const troika_480d2bcaf47ccd0e_32[8] = {0}, *const troika_480d2bcaf47ccd0e_64[8] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -370,5 +370,69 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_4f4591a2eb39c0b7)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_ISA(k2_plain), TK_ISA(k2_in_order), };
+/* Look */
+#define TK_NAME(x) TK_ISA(k3_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_ENTER_FOURTH; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(1, 8); tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[2], (tk_i64)8); tk_u64 t5 = (tk_u64)frame->views[2].len[0]; tk_i64 t6 = TK_ORIGIN(2, 8); tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8); tk_i64 t10 = tk_mul_i64(frame->views[0].stride[2], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(i0, t2)); tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t13 = tk_add_i64(t11, tk_mul_i64(i1, t3)); tk_i64 t14 = tk_add_i64(t12, tk_mul_i64(i1, t9));
+			for (tk_i64 i2 = lo2; i2 < hi2; i2++) {
+				tk_i64 t15 = tk_add_i64(t13, tk_mul_i64(i2, t4)); tk_i64 t16 = tk_add_i64(t14, tk_mul_i64(i2, t10)); tk_i64 x = lo3, hi = hi3;
+				do {
+					tk_i64 start = x, end = hi; tk_i64 t17 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+					TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && end - x >= TK_N) {
+							const tk_i64 stop = x + ((end - x) & -TK_N);
+							do {
+								tk_i64 t18 = tk_mul_i64(x, (tk_i64)8); vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t15, t18), TK_ALL);
+								vmask t20 = TK_AND(TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t19, TK_SPLAT(f64, 0x1p+63)));
+								vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t20, t19, TK_SPLAT(f64, 0x0p+00))));
+								vi64 t22 = TK_SELECT(i64, TK_COMPARE(f64, lt, t19, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t21);
+								if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t22, TK_SPLAT(u64, t5))))) TK_FAIL(0); vf64 t23 = TK_GATHER(f64, f64, t6, i64, t22, 8, TK_ALL); TK_STREAM(f64, f64, tk_add_i64(t16, t18), t23, TK_ALL);
+							} while ((x += TK_N) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1 + i2); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t15, t24), m); vmask t26 = TK_AND(TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+63)));
+							vi64 t27 = TK_SELECT(i64, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t26, t25, TK_SPLAT(f64, 0x0p+00))));
+							vi64 t28 = TK_SELECT(i64, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t27);
+							if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t28, TK_SPLAT(u64, t5)))))) TK_FAIL(0); vf64 t29 = TK_GATHER(f64, f64, t6, i64, t28, 8, m); TK_STREAM(f64, f64, tk_add_i64(t16, t24), t29, m);
+						}
+					}
+				} while (x < hi);
+			}
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#define TK_AT_0(i0, i1, i2, i3) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2) * views[0].stride[2] + (i3))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2, i3) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2) * views[1].stride[2] + (i3))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0); typedef tk_f64 TK_NAME(elem_1); typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, tk_i64 i3) {
+	tk_i64 v0 = tk_i64_f64(TK_AT_1(i0, i1, i2, i3)); if ((tk_u64)v0 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; } TK_AT_0(i0, i1, i2, i3) = TK_AT_2(v0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_ENTER_FOURTH; tk_view views[3]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); TK_COPY_VIEW(2, 8); tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			for (tk_i64 i2 = lo2; i2 < hi2; i2++) {
+				tk_i64 x = lo3, hi = hi3; tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + i2 + checker) & 1) == 0;
+				for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i3 = x + skip; left; left--, i3 += step) {
+					TK_NAME(point)(views, scalars, &fault, i0, i1, i2, i3); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+				x = hi;
+			}
+		}
+	}
+}
+void *const TK_ISA(troika_480d2bcaf47ccd0e)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_ISA(k2_plain), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), };
 #endif

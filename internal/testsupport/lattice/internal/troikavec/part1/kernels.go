@@ -19,7 +19,7 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2}
+var Kernels = []*abi.Kernel{&kernel0, &kernel1, &kernel2, &kernel3}
 
 var kernel0 = abi.Kernel{
 	Name: "Add", Hash: "ddea146797596590fbec2141bc32c285", Rank: 4, ScalarBytes: 0, Needs: 1, Cost: 6, Work: abi.WorkFixed, Elementwise: true,
@@ -268,6 +268,50 @@ func run2InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel3 = abi.Kernel{
+	Name: "Watch", Hash: "f6471071d956270cff3d85fbec713843", Rank: 4, ScalarBytes: 0, Needs: 1, Cost: 4, Work: abi.WorkFixed, Elementwise: true,
+	Arrays: []abi.Array{{Name: "u", Rank: 4, ElemSize: 8, Elem: reflect.Float64}, {Name: "plane", Rank: 2, ElemSize: 8, Elem: reflect.Float64}},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}, {Op: abi.Index, N: 3}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 2}, {Op: abi.Index, N: 3}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}, {Op: abi.Index, N: 3}}},
+	},
+	Sites: []abi.Site{{What: "index out of range in u[t][z][y][x]"}, {What: "index out of range in plane[y][x]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin3,
+	Go: run3,
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, tk_i64 i3) {
+	TK_AT_0(i0, i1, i2, i3) = (TK_AT_0(i0, i1, i2, i3) + TK_AT_1(i2, i3));
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0, stride0x0, stride0x1, stride0x2, data0, offset1, stride1x0 := views[0].Offset, views[0].Stride[0], views[0].Stride[1], views[0].Stride[2], views[0].Data, views[1].Offset, views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			for i2 := s.Lo[2]; i2 < s.Hi[2]; i2++ {
+				lo, hi := s.Lo3, s.Hi3
+				step := 1
+				if s.Checker != 0 {
+					lo, step = lo+(s.Checker-1+i0+i1+i2+lo)&1, 2
+				}
+				if lo < hi {
+					at0, at1 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+i2*stride0x2+lo+0)*8), unsafe.Add(data1, (offset1+i2*stride1x0+lo+0)*8)
+					for j, n := 0, hi-lo; j < n; j += step {
+						i3 := lo + j
+						_ = i3
+						*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + *(*float64)(unsafe.Add(at1, j*8)))
+					}
+				}
+			}
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/lattice", Module: "github.com/troika/troika"}},
 	Uses:     []abi.Decl{{Name: "Add", Digest: "058ab05fc8c24a24"}, {Name: "Grid", Digest: "da1ae5df5e78396c"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point0,
@@ -356,4 +400,21 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	result_13, result_14 := result_11, result_12
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_13))
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_14)
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{{Path: "github.com/troika/troika/internal/testsupport/lattice", Module: "github.com/troika/troika"}},
+	Uses:     []abi.Decl{{Name: "Watch", Digest: "36136d1a91cf6389"}, {Name: "Grid", Digest: "da1ae5df5e78396c"}, {Name: "int"}, {Name: "float64"}}, ScalarBytes: 0, Forms: []abi.Form{{}}, Point: point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0, views := s.Lo[0], unsafe.Slice(f.Views, 2)
+	len0x0, i1, len0x1, i2, len0x2, i3, len0x3, len1x0, len1x1 := views[0].Len[0], s.Lo[1], views[0].Len[1], s.Lo[2], views[0].Len[2], s.Lo3, views[0].Len[3], views[1].Len[0], views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i3, len0x3)
+	probe.Bounds(i2, len1x0)
+	probe.Bounds(i3, len1x1)
+	*(*float64)(probe.At(0, i0, i1, i2, i3, 0)) = float64(*(*float64)(probe.At(0, i0, i1, i2, i3, 0)) + *(*float64)(probe.At(1, i2, i3, 0, 0, 0)))
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_c7fece70fb654921_32[6] = {0}, *const troika_c7fece70fb654921_64[6] = {0};
+void *const troika_429298041b4ed759_32[8] = {0}, *const troika_429298041b4ed759_64[8] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -221,5 +221,57 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_c7fece70fb654921)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ISA(k2_in_order), };
+/* Watch */
+#define TK_NAME(x) TK_ISA(k3_##x)
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_ENTER_FOURTH; TK_VECTORS; tk_i64 t1 = TK_ORIGIN(0, 8); tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8); tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[2], (tk_i64)8); tk_i64 t5 = TK_ORIGIN(1, 8); tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t8 = tk_add_i64(t7, tk_mul_i64(i1, t3));
+			for (tk_i64 i2 = lo2; i2 < hi2; i2++) {
+				tk_i64 t9 = tk_add_i64(t8, tk_mul_i64(i2, t4)); tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(i2, t6)); tk_i64 x = lo3, hi = hi3;
+				do {
+					tk_i64 start = x, end = hi; tk_i64 t11 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8); tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+					TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && end - x >= TK_N) {
+							const tk_i64 stop = x + ((end - x) & -TK_N);
+							do {
+								tk_i64 t12 = tk_mul_i64(x, (tk_i64)8); tk_i64 t13 = tk_add_i64(t9, t12); vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL); vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t10, t12), TK_ALL);
+								TK_STORE(f64, f64, t13, (t14 + t15), TK_ALL);
+							} while ((x += TK_N) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1 + i2); if (TK_RARELY(!part)) { continue; } const vmask m = TK_MASK(part); tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t17 = tk_add_i64(t9, t16); vf64 t18 = TK_LOAD(f64, f64, t17, m); vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t10, t16), m); TK_STORE(f64, f64, t17, (t18 + t19), m);
+						}
+					}
+				} while (x < hi);
+			}
+		}
+	}
+}
+#define TK_AT_0(i0, i1, i2, i3) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2) * views[0].stride[2] + (i3))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0); typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, tk_i64 i3) { TK_AT_0(i0, i1, i2, i3) = (TK_AT_0(i0, i1, i2, i3) + TK_AT_1(i2, i3)); }
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER; TK_ENTER_FOURTH; tk_view views[2]; TK_COPY_VIEW(0, 8); TK_COPY_VIEW(1, 8); tk_i64 fault = 0; const tk_i64 width = hi3 - lo3;
+	if (checker || width > 4 || tk_leaf_end(lo3, hi3) != hi3) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			for (tk_i64 i2 = lo2; i2 < hi2; i2++) {
+				tk_i64 x = lo3, hi = hi3;
+				TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+					if (lane && lane >= width) break; const tk_i64 i3 = lo3 + lane; TK_NAME(point)(views, scalars, &fault, i0, i1, i2, i3); if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+void *const TK_ISA(troika_429298041b4ed759)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_ONCE(TK_ISA(k3_short)), };
 #endif

@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c7fece70fb654921_16[6], *const troika_c7fece70fb654921_32[6], *const troika_c7fece70fb654921_64[6];
+extern void *const troika_429298041b4ed759_16[8], *const troika_429298041b4ed759_32[8], *const troika_429298041b4ed759_64[8];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,8 +18,9 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_c7fece70fb654921_16[:], AVX2: C.troika_c7fece70fb654921_32[:], AVX512: C.troika_c7fece70fb654921_64[:]}
+	tables := abi.LoopTables{Base: C.troika_429298041b4ed759_16[:], AVX2: C.troika_429298041b4ed759_32[:], AVX512: C.troika_429298041b4ed759_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "in_order")
+	tables.Next(&kernel3, "", "short")
 }
