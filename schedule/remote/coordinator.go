@@ -130,8 +130,7 @@ func (c *Coordinator) disconnect() {
 		c.conn.Close()
 	}
 	if c.server != nil {
-		c.server.Shutdown()
-		c.server.WaitForShutdown()
+		stopServer(c.server)
 	}
 }
 

@@ -71,6 +71,26 @@ func startServer(address string, inv invitation, log *slog.Logger) (*server.Serv
 	return s, embeddedScheme + net.JoinHostPort(host, strconv.Itoa(bound.Port)), nil
 }
 
+// stopServer returns once the server's port is free. Shutdown also waits for each write
+// in progress, and one to a frozen machine lasts until the WriteDeadline.
+func stopServer(s *server.Server) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		s.Shutdown()
+	}()
+	for {
+		select {
+		case <-stopped:
+			return
+		case <-time.After(time.Second):
+			if s.Addr() == nil {
+				return
+			}
+		}
+	}
+}
+
 // outwardHost guesses the address by which other machines know this one.
 func outwardHost() string {
 	var v6 string
