@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -107,12 +108,13 @@ func (c *Coordinator) connect(opt Options) (err error) {
 		return errors.New("the address is a URL to join; give a host and a port to listen on, or the URL of a NATS server")
 	case strings.Contains(address, "://"):
 		inv.server = strings.TrimRight(strings.ReplaceAll(address, " ", ""), "/")
-		options = append(options, opt.NATS...)
+		options = slices.Concat(options, c.watchServer(), opt.NATS)
 	default:
 		if c.server, inv.server, err = startServer(address, inv, c.log); err != nil {
 			return err
 		}
-		options = append(options, nats.InProcessServer(c.server), nats.Token(inv.token()))
+		// The first connection is tried only once, and a busy host may be slow over it.
+		options = append(options, nats.InProcessServer(c.server), nats.Token(inv.token()), nats.Timeout(time.Minute))
 	}
 	c.url = inv.url()
 	if c.conn, err = inv.connect(options...); err != nil {
@@ -122,6 +124,23 @@ func (c *Coordinator) connect(opt Options) (err error) {
 		return err
 	}
 	return cmp.Or(c.conn.Flush(), c.conn.LastError()) // the server may forbid the subject
+}
+
+// watchServer returns the options that notice and report the loss of an existing server.
+func (c *Coordinator) watchServer() []nats.Option {
+	return []nats.Option{
+		nats.PingInterval(2 * time.Second), // by default, a partition goes unnoticed for six minutes
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				c.log.Warn("lost the NATS server, and waiting for it to return", "reason", err)
+			}
+		}),
+		nats.ClosedHandler(func(conn *nats.Conn) {
+			if c.ctx.Err() == nil {
+				c.log.Error("the NATS server closed the connection for good, so no machine can join", "reason", conn.LastError())
+			}
+		}),
+	}
 }
 
 func (c *Coordinator) disconnect() {

@@ -2,13 +2,18 @@ package remote
 
 import (
 	"net"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/internal/testsupport/netfault"
+	"github.com/troika/troika/schedule"
 )
 
 // freezer is a connection, and its dialer, that can stop reading until the test ends.
@@ -52,4 +57,32 @@ func TestCloseDoesNotWaitForAFrozenMachine(t *testing.T) {
 	p.Close()
 	assert.Less(t, time.Since(start), patience/2)
 	assert.Nil(t, p.server.Addr(), "the port is free")
+}
+
+func TestTheCoordinatorReturnsToAServerThatItWasCutOffFrom(t *testing.T) {
+	t.Parallel()
+	s := existingServer(t, server.Options{})
+	relay, err := netfault.NewRelay(s.Addr().String(), 0)
+	require.NoError(t, err)
+	t.Cleanup(relay.Close)
+	p := listen(t, Options{Address: "nats://" + relay.Address()})
+	join(t, strings.Replace(p.URL(), relay.Address(), s.Addr().String(), 1), machine("m", echo))
+	p.echo(t, "before")
+
+	relay.Cut()
+	p.awaitState(t, "m/w", schedule.Lost)
+	relay.Mend()
+	p.echo(t, "after")
+	assert.Contains(t, p.String(), "lost the NATS server")
+}
+
+func TestTheCoordinatorSaysThatItsServerHasRejectedIt(t *testing.T) {
+	t.Parallel()
+	opt := server.Options{Authorization: "old"}
+	s := existingServer(t, opt)
+	p := listen(t, Options{Address: "nats://old@" + s.Addr().String()})
+	opt.Port, opt.Authorization = s.Addr().(*net.TCPAddr).Port, "new"
+	s.Shutdown()
+	existingServer(t, opt)
+	p.await(t, "no machine can join")
 }
