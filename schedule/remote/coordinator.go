@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -103,8 +104,9 @@ func (c *Coordinator) connect(opt Options) (err error) {
 	}
 	inv := invitation{secret: c.identity.secret, key: c.identity.key.PublicKey().Bytes()}
 	options := []nats.Option{nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { c.log.Warn("NATS", "err", err) })}
-	switch address := cmp.Or(strings.TrimSpace(opt.Address), "localhost:0"); {
-	case strings.HasPrefix(address, embeddedScheme):
+	address := cmp.Or(strings.TrimSpace(opt.Address), "localhost:0")
+	switch _, _, hasKeys := parseKeys(path.Base(address)); {
+	case hasKeys || strings.HasPrefix(address, embeddedScheme):
 		return errors.New("the address is a URL to join; give a host and a port to listen on, or the URL of a NATS server")
 	case strings.Contains(address, "://"):
 		inv.server = strings.TrimRight(strings.ReplaceAll(address, " ", ""), "/")

@@ -72,6 +72,24 @@ func TestWhereTheURLMayComeFrom(t *testing.T) {
 	}
 }
 
+func TestErrorsQuoteNoPassword(t *testing.T) {
+	t.Parallel()
+	p := listen(t, Options{})
+	keys, host := "/"+filepath.Base(p.URL()), p.server.Addr().String()
+	for address, want := range map[string]string{
+		"nats://team:hush%zz@" + host: "malformed", "nats://team:hush/@" + host: "malformed",
+		"team:hush@" + host: "bad address", "nats://team:hush@" + host + keys: "a URL to join", host + keys: "a URL to join",
+	} {
+		_, err := Listen(t.Context(), p.scheduler, Options{Address: address})
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "hush")
+		assert.NotContains(t, err.Error(), keys)
+	}
+	err := refusal(t, "nats://team:hush%zz@"+host+keys, machine("m", echo))
+	require.ErrorContains(t, err, "malformed")
+	assert.NotContains(t, err.Error(), "hush")
+}
+
 func TestTheKeyFileIsPrivateAndNeverReplaced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
 	first, err := loadIdentity(path)

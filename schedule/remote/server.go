@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -21,7 +22,12 @@ import (
 // The embedded server admits only those who have the URL, and they talk to no other
 // server: its token and its TLS key both derive from the URL.
 
-var errOtherServer = errors.New("the URL's secret or key is not that of the coordinator at its address; use the URL that it printed, which changes on a restart unless it has a key file")
+// These quote no address, since it may hold a password.
+var (
+	errOtherServer = errors.New("the URL's secret or key is not that of the coordinator at its address; use the URL that it printed, which changes on a restart unless it has a key file")
+	errBadAddress  = errors.New("bad address: write a host and a port, as in localhost:0 or :4222, or the URL of a NATS server, as in nats://host:4222")
+	errBadURL      = errors.New("its URL is malformed; in a password, write characters such as / and % as %2F and %25")
+)
 
 func (inv invitation) token() string { return keyText.EncodeToString(inv.derive("token")) }
 
@@ -36,7 +42,7 @@ func isPort(digits string) bool {
 func startServer(address string, inv invitation, log *slog.Logger) (*server.Server, string, error) {
 	host, digits, err := net.SplitHostPort(address)
 	if err != nil || !isPort(digits) {
-		return nil, "", fmt.Errorf("bad address %q: write a host and a port, as in localhost:0 or :4222, or the URL of a NATS server", address)
+		return nil, "", errBadAddress
 	}
 	port, _ := strconv.Atoi(digits)
 	key, template := inv.tlsKey(), &x509.Certificate{NotAfter: time.Now().AddDate(100, 0, 0)}
@@ -112,11 +118,15 @@ func outwardHost() string {
 
 // connect connects to the invitation's server, and keeps reconnecting if that is lost.
 func (inv invitation) connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect(inv.natsURL(), append([]nats.Option{
+	conn, err := nats.Connect(inv.natsURL(), append([]nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(retryEvery), nats.ReconnectJitter(retryEvery, retryEvery),
 		nats.ReconnectBufSize(-1), // what cannot be sent ends its link, so there is no use in keeping it
 		nats.FlusherTimeout(silentTicks * tick), nats.ReconnectOnFlusherError(),
 	}, options...)...)
+	if bad, ok := errors.AsType[*url.Error](err); ok && bad.Op == "parse" {
+		return nil, errBadURL
+	}
+	return conn, err
 }
 
 func (inv invitation) natsURL() string {
