@@ -68,7 +68,10 @@ func Join(ctx context.Context, url string, m Machine) error {
 	}
 	devices := &schedule.Devices{}
 	if m.Run != nil {
-		if devices, err = schedule.OpenDevices(ctx, m.Run, m.Devices...); err != nil {
+		devices, err = schedule.OpenDevices(ctx, m.Run, m.Devices...)
+		if err != nil && ctx.Err() != nil {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

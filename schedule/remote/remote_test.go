@@ -180,6 +180,17 @@ func TestEachOfAMachinesDevicesIsAWorker(t *testing.T) {
 	assert.Equal(t, map[any]bool{"cpu": true, "sim:0": true}, ranOn)
 }
 
+func TestStoppingWhileDevicesOpenIsNoError(t *testing.T) {
+	t.Parallel()
+	p := listen(t, Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	assert.NoError(t, Join(ctx, p.URL(), Machine{
+		Devices: []hybrid.Option{hybrid.WithDevices("cpu,sim"), simdev.With(&simdev.Device{})},
+		Run:     func(ctx context.Context, _ *hybrid.Runtime, c schedule.Chunk) (any, error) { return echo(ctx, c) },
+	}))
+}
+
 type parcel struct {
 	Name  string
 	exact []float32
