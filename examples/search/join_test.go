@@ -39,6 +39,11 @@ func (w *transcript) await(t *testing.T, pattern string) (found string) {
 	return found
 }
 
+func TestARequestKeepsItsPatterns(t *testing.T) {
+	r := newRequest([]string{"b", "a", "b"}, false, &folder{})
+	assert.Equal(t, []string{"b", "a", "b"}, r.Patterns)
+}
+
 func TestOtherMachinesDoTheWork(t *testing.T) {
 	here, there, different := t.TempDir(), t.TempDir(), t.TempDir()
 	for _, dir := range []string{here, there} {

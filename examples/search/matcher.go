@@ -33,8 +33,7 @@ type node struct {
 }
 
 func newMatcher(patterns []string) *matcher {
-	slices.Sort(patterns)
-	patterns = slices.Compact(patterns)
+	patterns = slices.Compact(slices.Sorted(slices.Values(patterns)))
 	m := &matcher{count: len(patterns)}
 	shortest := word
 	for _, p := range patterns {
