@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"regexp"
 	"strings"
 	"sync"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/schedule"
+	"github.com/troika/troika/schedule/remote"
 )
 
 // transcript is a standard error that may be read while it is written.
@@ -42,6 +46,35 @@ func (w *transcript) await(t *testing.T, pattern string) (found string) {
 func TestARequestKeepsItsPatterns(t *testing.T) {
 	r := newRequest([]string{"b", "a", "b"}, false, &folder{})
 	assert.Equal(t, []string{"b", "a", "b"}, r.Patterns)
+}
+
+func TestAMalformedResultEndsOnlyItsJob(t *testing.T) {
+	dir := t.TempDir()
+	path := write(t, dir, "a", "sound\n")
+	malformed := map[string]findings{
+		"file": {File: 1}, "text": {matches: []match{{length: 1, held: true}}}, "offset": {matches: []match{{offset: -1}}},
+	}
+	sound := &scanner{root: dir}
+	faulty := schedule.Func("faulty", func(ctx context.Context, c schedule.Chunk) (any, error) {
+		if part, ok := malformed[c.Input.(*request).Patterns[0]]; ok {
+			return []findings{part}, nil
+		}
+		return sound.Run(ctx, c)
+	})
+
+	var out strings.Builder
+	var stderr transcript
+	var running sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	running.Go(func() {
+		defer stop()
+		_, err := run(ctx, []string{"-workers=0", "-listen=localhost:0", "-e=file", "-e=text", "-e=offset", "-e=sound", dir}, &out, &stderr)
+		assert.Equal(t, len(malformed), strings.Count(fmt.Sprint(err), "is malformed"), err)
+	})
+	url := stderr.await(t, `^join \S+\n`)
+	assert.NoError(t, remote.Join(ctx, url, remote.Machine{Workers: []schedule.Worker{faulty}, Logger: slog.New(slog.DiscardHandler)}))
+	running.Wait()
+	assert.Equal(t, path+":sound\n", out.String())
 }
 
 func TestOtherMachinesDoTheWork(t *testing.T) {

@@ -188,6 +188,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (found bo
 			Name: q.name, Kind: r.matcher.kind(), Tasks: folder.blocks, Priority: q.priority, Input: r,
 			Commit: func(_ schedule.Range, result any) error {
 				for _, part := range result.([]findings) {
+					if !part.fits(folder) {
+						return errors.New("a machine's result is malformed")
+					}
 					if held.Add(int64(len(part.text))) > holdLimit {
 						part.dropText()
 					}
@@ -210,8 +213,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (found bo
 
 	out := bufio.NewWriterSize(stdout, 1<<16)
 	for i, q := range c.queries {
-		if err := tickets[i].Wait(ctx); err != nil {
+		if err := tickets[i].Wait(ctx); err != nil && ctx.Err() != nil {
 			return found, err
+		} else if err != nil {
+			problems = append(problems, err)
+			continue
 		}
 		matched, errs := folder.print(ctx, out, q.parts, c.offsets)
 		found, problems, q.parts = found || matched, append(problems, errs...), nil

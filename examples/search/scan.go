@@ -89,6 +89,19 @@ type findings struct {
 	text    []byte // of the held matches, one after another
 }
 
+// fits reports whether the findings, which may be another machine's, can be printed.
+func (f *findings) fits(in *folder) bool {
+	held := 0
+	for _, m := range f.matches {
+		if m.offset < 0 || m.length < 0 {
+			return false
+		} else if m.held {
+			held += int(m.length)
+		}
+	}
+	return f.File >= 0 && f.File < len(in.files) && held == len(f.text)
+}
+
 // dropText has the printer read the matches from the file again.
 func (f *findings) dropText() {
 	f.text = nil
@@ -107,7 +120,7 @@ type scanner struct {
 func (s *scanner) Name() string { return s.name }
 
 // Run returns the matches that start in the chunk's blocks, wherever they end. A
-// file that cannot be read is a finding, since no other worker would do better.
+// file that cannot be read is a finding, so that the search goes on as grep's would.
 func (s *scanner) Run(ctx context.Context, c schedule.Chunk) (any, error) {
 	r := c.Input.(*request)
 	if err := r.prepare(s.root); err != nil {
