@@ -1,7 +1,9 @@
 package remote
 
 import (
+	"context"
 	"net"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,4 +87,40 @@ func TestTheCoordinatorSaysThatItsServerHasRejectedIt(t *testing.T) {
 	s.Shutdown()
 	existingServer(t, opt)
 	p.await(t, "no machine can join")
+}
+
+func TestCoordinatorsShareAServer(t *testing.T) {
+	t.Parallel()
+	opt := Options{Address: existingServer(t, server.Options{}).ClientURL()}
+	pools := map[string]*pool{"first": listen(t, opt), "second": listen(t, opt)}
+	for name, p := range pools {
+		join(t, p.URL(), machine("m", func(context.Context, schedule.Chunk) (any, error) { return name, nil }))
+	}
+	for name, p := range pools {
+		results, err := p.submit(t, schedule.Job{Tasks: 1})()
+		require.NoError(t, err)
+		assert.Equal(t, []any{name}, results)
+		assert.Len(t, p.scheduler.Workers(), 1)
+	}
+}
+
+func TestNoGoroutineOutlivesThePool(t *testing.T) {
+	before := runtime.NumGoroutine()
+	t.Run("machines come and go", func(t *testing.T) {
+		p := listen(t, Options{})
+		wait := p.submit(t, schedule.Job{Tasks: 500, Input: make([]byte, 2*pieceSize)})
+		for range 3 {
+			var held atomic.Int32
+			m := join(t, p.URL(), machine("m", holder(&held)))
+			eventually(t, "it has a chunk", func() bool { return held.Load() == 1 })
+			m.leave()
+		}
+		join(t, p.URL(), machine("m", sleeper))
+		_, err := wait()
+		require.NoError(t, err)
+		p.submit(t, schedule.Job{Tasks: schedule.MaxTasks})
+		p.Close()
+	})
+	const polling = 1 // the goroutine that runs the condition
+	eventually(t, "they have all ended", func() bool { return runtime.NumGoroutine() <= before+polling })
 }
