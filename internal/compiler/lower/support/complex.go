@@ -78,4 +78,4 @@ func ComplexNaN() complex128 { return complex(NaN(), NaN()) }
 func ComplexIsInf(z complex128) bool { return eitherIsInf(real(z), imag(z)) }
 
 // ComplexIsNaN is cmplx.IsNaN.
-func ComplexIsNaN(z complex128) bool { return z != z && !ComplexIsInf(z) }
+func ComplexIsNaN(z complex128) bool { return (IsNaN(real(z)) || IsNaN(imag(z))) && !ComplexIsInf(z) }
