@@ -79,8 +79,9 @@ func checkMarks(t *testing.T, bins, n int) {
 	}
 
 	want, wantPositive := slices.Clone(start), 0
+	rows := slices.Collect(slices.Chunk(want, stride))
 	for i := range n {
-		wantPositive += k.Mark(i, slices.Collect(slices.Chunk(want, stride)), keys, values)
+		wantPositive += k.Mark(i, rows, keys, values)
 	}
 	got, positive := on(open(t, "cpu"))
 	require.Equal(t, wantPositive, positive)
