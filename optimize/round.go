@@ -33,7 +33,7 @@ type round struct {
 	holding        bool
 	coarse         bool // races are short: while large gains remain, a wrong call between near equals loses less than delay
 	sinceLargeGain int  // challengers since the last large gain
-	converged      bool // the descent has ended at least once
+	converged      bool // the descent has ended since the last large gain
 	finished       bool
 	review         bool
 	passes         int // repeats before this one
@@ -126,6 +126,7 @@ func (o *Online) charge(loss float64) float64 {
 func (r *round) improved(diff float64) {
 	if r.gained -= diff; diff < -largeGain {
 		r.sinceLargeGain, r.misses, r.side, r.lostExploring = 0, 0, nil, r.lostExploring/2
+		r.converged = false
 	}
 }
 

@@ -23,8 +23,9 @@ import (
 // minSample is the least seconds that make one measurement for a tuner.
 const minSample = 300e-6
 
-// The defaults are near the best, and how long the program will run is unknown.
-var siteHints = optimize.Hints{Duration: time.Second, Settle: 3 * time.Second, Quality: 0.3}
+// The defaults are near the best, and how long the program will run is unknown. It is taken
+// to be a second or more. A Duration would say that too, but would stop the search as its end came near.
+var siteHints = optimize.Hints{IterationTime: 5 * time.Millisecond, Settle: 3 * time.Second, Quality: 0.3}
 
 // siteTuner tunes the runtime's own constants for one site. A trial may last several rounds.
 type siteTuner struct {

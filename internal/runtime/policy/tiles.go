@@ -22,15 +22,16 @@ var (
 const (
 	maxPointBytes = 1024 // bounds what a point is taken to touch
 	narrowHalo    = 2
-	ampleWidth    = 3 // of a tile, over its skew
+	ampleWidth    = 2.75 // of a tile, over its skew
 )
 
 // A tileModel works out which tiles suit a chain, from its footprint and the machine's caches.
 type tileModel struct {
 	near, own, shared int // bytes for each thread, in the first, second and last levels
 
-	deep bool // a tile may have several steps
-	rank int
+	deep       bool // a tile may have several steps
+	inOwnCache bool // the threads' second levels hold all the arrays
+	rank       int
 	// The bytes of all the arrays, for the main call's points with one index on the first axis, and on the first two.
 	rowBytes, lineBytes int
 	halo                int // how far the main call reads along that axis
@@ -43,6 +44,7 @@ func newTileModel(b *chain.Binding, pointBytes int, class sizeClass) tileModel {
 		near: caches.L1.Part(threads), own: caches.L2.Part(threads), shared: caches.Shared(threads),
 		deep: class.deep, rank: b.Main.Box.Rank, rowBytes: pointBytes * (b.Main.Points / b.Main.Box.Len(0)),
 	}
+	m.inOwnCache = pointBytes*b.Main.Points <= m.own*threads
 	if m.rank > 1 {
 		m.lineBytes = m.rowBytes / b.Main.Box.Len(1)
 	}
@@ -66,17 +68,22 @@ func haloOf(o *chain.Op) (halo int) {
 }
 
 // steps returns how many a tile starts with. Each saves a trip to memory, until the time is all in
-// arithmetic. But each also skews the tile, which must then be narrower to fit the cache.
+// arithmetic. But each also skews the tile, which must then hold more rows.
 func (m tileModel) steps() int {
-	enough := []int{64, 32, 16, 4}[m.rank-1]
+	most, least := []int{64, 64, 16, 4}[m.rank-1], 2
 	if m.rank == 1 {
-		return enough
+		return most
+	}
+	fits := func(steps int) bool { return m.squareTile(steps) <= m.room() }
+	if m.rank == 2 { // it is best with whole rows and room to spare, unless no step goes to memory
+		least = 16
+		fits = func(steps int) bool { return !m.inOwnCache && m.heldRows(steps)*m.rowBytes <= m.room()/2 }
 	}
 	if m.halo > narrowHalo {
-		enough /= 2
+		most /= 2
 	}
-	at := slices.Index(tileSteps, enough)
-	for at > 1 && m.squareTile(tileSteps[at]) > m.room() {
+	at := slices.Index(tileSteps, most)
+	for tileSteps[at] > least && !fits(tileSteps[at]) {
 		at--
 	}
 	return tileSteps[at]
@@ -97,17 +104,17 @@ func (m tileModel) rows() int {
 func (m tileModel) room() int { return m.shared / 2 }
 
 // squareTile returns the bytes in a tile that is as wide as some steps skew it.
-func (m tileModel) squareTile(steps int) int {
-	skew := steps * m.halo
-	return (m.rows() + skew + 2) * skew * m.lineBytes
-}
+func (m tileModel) squareTile(steps int) int { return m.heldRows(steps) * steps * m.halo * m.lineBytes }
+
+// heldRows returns how many rows a tile of some steps works on at a time.
+func (m tileModel) heldRows(steps int) int { return m.rows() + steps*m.halo + 2 }
 
 func (m tileModel) tileKiB() int {
 	switch {
 	case m.rank == 1: // it has no blocks, and is itself to fit the first level
 		return nearest(tileKiB, m.near*2/3>>10)
 	case m.rank == 3 && m.deep && m.halo > 0: // a still wider one would save little, and lie farther out
-		return nearest(tileKiB, min(max(ampleWidth*m.squareTile(m.steps()), m.own), m.room())>>10)
+		return nearest(tileKiB, min(max(int(ampleWidth*float64(m.squareTile(m.steps()))), m.own), m.room())>>10)
 	}
 	return nearest(tileKiB, m.room()>>10)
 }

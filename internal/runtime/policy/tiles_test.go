@@ -10,12 +10,13 @@ func TestTilesFitTheCaches(t *testing.T) {
 	few := tileModel{deep: true, near: 48 << 10, own: 1 << 20, shared: 16 << 20}
 	many := tileModel{deep: true, near: 16 << 10, own: 256 << 10, shared: 2 << 20}
 	for name, c := range map[string]struct {
-		caches                tileModel
-		rank, halo, lineBytes int
-		want                  [4]int // steps, rows, tile and block
+		caches            tileModel
+		rank, halo, bytes int    // in the last axis
+		want              [4]int // steps, rows, tile and block
 	}{
-		"a plate":                 {few, 2, 1, 16, [4]int{32, 8, 8192, 32}},
-		"a plate on small caches": {many, 2, 1, 16, [4]int{32, 8, 1024, 16}},
+		"a plate":                 {few, 2, 1, 2500 * 16, [4]int{64, 8, 8192, 32}},
+		"a plate on small caches": {many, 2, 1, 2500 * 16, [4]int{16, 8, 1024, 16}},
+		"a wide plate":            {few, 2, 1, 8192 * 16, [4]int{16, 8, 8192, 32}},
 		"a cube":                  {few, 3, 1, 400 * 16, [4]int{16, 4, 8192, 512}},
 		"a small cube":            {few, 3, 1, 100 * 16, [4]int{16, 4, 2048, 512}},
 		"a cube on small caches":  {many, 3, 1, 400 * 16, [4]int{8, 4, 1024, 128}},
@@ -23,7 +24,7 @@ func TestTilesFitTheCaches(t *testing.T) {
 		"lines that never fit":    {many, 3, 4, 1 << 20, [4]int{2, 8, 1024, 128}},
 	} {
 		m := c.caches
-		m.rank, m.halo, m.lineBytes = c.rank, c.halo, c.lineBytes
+		m.rank, m.halo, m.rowBytes, m.lineBytes = c.rank, c.halo, c.bytes, c.bytes
 		assert.Equal(t, c.want, [4]int{m.steps(), m.rows(), m.tileKiB(), m.blockKiB()}, name)
 	}
 	oneStep := tileModel{own: 1 << 20, rank: 2, rowBytes: 64 << 10}
