@@ -54,7 +54,7 @@ func (n *node) Exchange(out, in []hybrid.Message) func() error {
 			copy(in[i].Data, m.Data)
 		}
 	}
-	if len(out) > 1 { // halos go to two neighbours, and a step of a meeting to one
+	if len(out) == 2 { // halos go to two neighbours, and a step of a meeting to one rank or three
 		bytes *= float64(n.width) / columns
 	}
 	n.seconds += slices.Max(n.gpus[:]) + messageSeconds + bytes/networkRate

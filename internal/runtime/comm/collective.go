@@ -6,6 +6,10 @@ import "slices"
 // length, and its own words if they fit.
 const slot = 16
 
+// radix is the factor by which an exchange multiplies the ranks whose words a rank holds.
+// Each exchange costs a trip across the network, whereas its few messages travel together.
+const radix = 4
+
 // Gather gives every rank the words of every rank. Its first messages are the
 // same whatever it is given, so ranks that disagree about everything else still
 // meet here.
@@ -28,7 +32,7 @@ func Gather(n Network, mine []uint64) ([][]uint64, error) {
 }
 
 // GatherSized is Gather for ranks that know how many words each has. It takes a
-// logarithmic number of exchanges, each of which doubles what a rank holds.
+// logarithmic number of exchanges.
 func GatherSized(n Network, mine []uint64, sizes []int) ([][]uint64, error) {
 	me, ranks := n.Rank(), n.Size()
 	starts := make([]int, ranks+1) // of the words of ranks me, me+1, and so on round
@@ -37,10 +41,13 @@ func GatherSized(n Network, mine []uint64, sizes []int) ([][]uint64, error) {
 	}
 	words := make([]uint64, starts[ranks])
 	copy(words, mine)
-	for have := 1; have < ranks; have *= 2 {
-		more := min(have, ranks-have)
-		out := unlessEmpty((me+ranks-have)%ranks, words[:starts[more]])
-		in := unlessEmpty((me+have)%ranks, words[starts[have]:starts[have+more]])
+	for have := 1; have < ranks; have *= radix {
+		var out, in []Message
+		for distance := have; distance < min(radix*have, ranks); distance += have {
+			more := min(have, ranks-distance)
+			out = appendUnlessEmpty(out, (me+ranks-distance)%ranks, words[:starts[more]])
+			in = appendUnlessEmpty(in, (me+distance)%ranks, words[starts[distance]:starts[distance+more]])
+		}
 		if err := n.Exchange(out, in)(); err != nil {
 			return nil, err
 		}
@@ -52,11 +59,11 @@ func GatherSized(n Network, mine []uint64, sizes []int) ([][]uint64, error) {
 	return all, nil
 }
 
-func unlessEmpty(peer int, words []uint64) []Message {
+func appendUnlessEmpty(messages []Message, peer int, words []uint64) []Message {
 	if len(words) == 0 {
-		return nil
+		return messages
 	}
-	return []Message{{Peer: peer, Data: Bytes(words)}}
+	return append(messages, Message{Peer: peer, Data: Bytes(words)})
 }
 
 // Reduce leaves every rank with the join of all ranks' words, which must not be

@@ -27,7 +27,11 @@ func (r *run) StartBatch(failure error) error {
 	}
 	began := timeline.Seconds()
 	_, err := r.meet(s, nil, failure)
-	r.waiting += timeline.Seconds() - began
+	seconds := timeline.Seconds() - began
+	r.waiting += seconds
+	if r.x.Segment.From == 0 { // the ranks have just met, so none is late
+		r.latency.Observe(seconds, 1)
+	}
 	return err
 }
 

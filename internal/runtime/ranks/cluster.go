@@ -28,6 +28,7 @@ type Cluster struct {
 	version int          // counts changes of the shares, from 1
 	leaders leaders
 	buffer  messageBuffer
+	latency latency
 
 	meetings, lastToMeet atomic.Int64 // their number, and the goroutine at the last
 

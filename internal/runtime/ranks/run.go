@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// Ranks meet before and after a round, so it lasts at least roundSeconds, or maxStages stages.
-	roundSeconds, maxStages = 10e-3, 1024
+	// maxStages bounds a round that is lengthened to spare meetings.
+	maxStages = 1024
 	// defaultDepth is the steps between exchanges that a rank asks for if its own tiles and
 	// devices have no depth to suggest.
 	defaultDepth = 32
@@ -44,6 +44,7 @@ type run struct {
 
 	idle        bool    // this rank had no points in the last round
 	stepSeconds float64 // in that round, waits included
+	busySeconds float64 // and without them
 	points      int     // in a step of that round, on all ranks
 
 	// Seconds in this round: this rank's own, and each rank's at the last meeting.
@@ -144,15 +145,18 @@ func (r *run) propose(words []uint64, round Round) []uint64 {
 	if r.idle { // its steps take no time, so it would ask for any number
 		steps = 1
 	}
-	if b.Cyclic && r.stepSeconds > 0 && b.Points == r.points {
-		steps = max(steps, int(min(roundSeconds/r.stepSeconds, float64(maxStages/len(b.Ops)))))
-	}
 	if round.Stepwise {
 		words[wordStepwise] = 1
 	}
 	depth := c.Host.Depth
 	if depth == 0 || c.OnDevices {
 		depth = defaultDepth
+	}
+	if b.Cyclic && r.stepSeconds > 0 && b.Points == r.points {
+		steps = max(steps, int(min(r.latency.roundSeconds()/r.stepSeconds, float64(maxStages/len(b.Ops)))))
+		if !r.idle {
+			depth = r.latency.deepen(depth, r.busySeconds)
+		}
 	}
 	words[wordSteps], words[wordDepth] = uint64(steps), uint64(depth)
 	if r.self == 0 {
@@ -172,7 +176,7 @@ func (r *run) EndRound(steps int) {
 		return
 	}
 	r.idle, r.stepSeconds = r.x.Timings.Points() == 0, (r.busy+r.waiting)/float64(steps)
-	r.points = r.x.Chain.Points
+	r.points, r.busySeconds = r.x.Chain.Points, r.busy/float64(steps)
 	r.note(func(report *Report) { report.Busy, report.Waiting = report.Busy+r.busy, report.Waiting+r.waiting })
 	if r.self == 0 {
 		r.leaders.tell(r.x, r.timings, steps)
