@@ -265,3 +265,37 @@ func TestMPISolvers(t *testing.T) {
 		})
 	}
 }
+
+func TestMPIBadTimeoutIsRefused(t *testing.T) {
+	for _, text := range []string{"60", "1s", "-5s", "0", "never"} {
+		t.Setenv("TROIKA_CLUSTER_TIMEOUT", text)
+		_, err := Open()
+		require.ErrorContains(t, err, "give a duration of at least 2s")
+	}
+}
+
+// Rank 1 is late by more than the timeout, which is no fault. Then it freezes.
+func TestMPISilentRankEndsTheJob(t *testing.T) {
+	if os.Getenv(asRank) == "" {
+		t.Parallel()
+		out, err := relaunch(t, launcher, 2)
+		var exit *exec.ExitError
+		require.ErrorAs(t, err, &exit, out)
+		require.NotContains(t, []int{124, 137}, exit.ExitCode(), "it hung")
+		require.Regexp(t, `after the wait: .*rank 1 on \S+ has not answered for 2s`, out)
+		return
+	}
+	t.Setenv("TROIKA_CLUSTER_TIMEOUT", "2s")
+	rt := openRank(t)
+	if rt.Rank() == 1 {
+		time.Sleep(3500 * time.Millisecond)
+	}
+	require.NoError(t, rt.Agree("a long wait", nil))
+	if rt.Rank() == 1 {
+		require.NoError(t, unix.Kill(os.Getpid(), unix.SIGSTOP))
+		select {} // the signal may take a moment
+	}
+	fmt.Println("after the wait:", rt.Agree("what never happens", nil))
+	require.Error(t, rt.Close())
+	os.Exit(1)
+}

@@ -19,6 +19,9 @@ import (
 // once all of its runtimes are closed, no more can be opened.
 //
 // Ranks on one host share out its GPUs, and its cores too unless GOMAXPROCS is set.
+//
+// If a rank waits for another that cannot be reached, its calls fail after a minute.
+// TROIKA_CLUSTER_TIMEOUT sets another time, or is "off".
 func Open(opts ...hybrid.Option) (*hybrid.Runtime, error) {
 	n, err := connect()
 	if err == nil && (n == nil || n.Size() == 1) {
@@ -37,6 +40,7 @@ func Open(opts ...hybrid.Option) (*hybrid.Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster: %w", errors.Join(err, n.Close()))
 	}
+	nameHosts(n, seats)
 	share := shareHost(seats, n.Rank())
 	if limit := runtime.GOMAXPROCS(0); os.Getenv("GOMAXPROCS") == "" && share.neighbours > 1 {
 		if limit < runtime.NumCPU() { // a container's quota, which its ranks share
@@ -81,6 +85,17 @@ func gatherSeats(n comm.Network, mine seat) ([]seat, error) {
 		s.gpus, s.cores = comm.Text(words)
 	}
 	return seats, err
+}
+
+// nameHosts lets a network's errors say where a rank is.
+func nameHosts(n comm.Network, seats []seat) {
+	if n, ok := n.(interface{ NameHosts(byRank []string) }); ok {
+		hosts := make([]string, len(seats))
+		for rank, s := range seats {
+			hosts[rank] = s.host
+		}
+		n.NameHosts(hosts)
+	}
 }
 
 // hostShare is a rank's part of its host.

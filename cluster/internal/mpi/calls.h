@@ -92,6 +92,26 @@ static int tk_test(tk_request *r, int n, int *done) {
 	return MPI_SUCCESS;
 }
 
+/* A ping is an empty message, outside every runtime's communicator. Its send is
+ * synchronous, so it finishes only once the peer has called tk_answer. */
+static int tk_ping(int peer, tk_request *r) { return MPI_Issend(NULL, 0, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &r->handle); }
+
+/* Receives the pings that have come. A probe may miss one that it has just read from the network. */
+static int tk_answer(void) {
+	for (int misses = 0; misses < 8;) {
+		MPI_Status status;
+		int found, code = MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
+		if (code == MPI_SUCCESS && found)
+			code = MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		if (code != MPI_SUCCESS)
+			return code;
+		misses = found ? 0 : misses + 1;
+	}
+	return MPI_SUCCESS;
+}
+
+static int tk_barrier(tk_request *r) { return MPI_Ibarrier(MPI_COMM_WORLD, &r->handle); }
+
 /* Lets others have the core, for at least some nanoseconds below a second. */
 static void tk_rest(long nanoseconds) {
 	if (nanoseconds == 0)

@@ -31,6 +31,9 @@ import (
 const (
 	// maxCount keeps a message's length within MPI's 32-bit counts.
 	maxCount = 1 << 30
+	// Over TCP, MPI sends eagerBytes at once, but first asks leave for more, which takes two
+	// more trips. So messages of up to cutBytes go in parts. Longer ones outlast those trips.
+	eagerBytes, cutBytes = 60 << 10, 1 << 20
 	// Exchanges of more than startAtOnce bytes are posted before Exchange returns.
 	// Smaller ones are not worth a switch of threads before the wait.
 	startAtOnce = 32 << 10
@@ -54,10 +57,15 @@ type engine struct {
 	failure error // once set, MPI is never called again
 	flights []*flight
 	awaited time.Time // when the latest wait should have ended, were its peers ready
+
+	timeout  time.Duration // of a ping
+	pings    map[int]*ping // by peer
+	lastBeat time.Time
+	hosts    []string // by rank
 }
 
 var theEngine = sync.OnceValue(func() *engine {
-	e := &engine{calls: make(chan func(), 64)}
+	e := &engine{calls: make(chan func(), 64), pings: map[int]*ping{}}
 	go e.serve()
 	return e
 })
@@ -71,9 +79,21 @@ func (e *engine) do(f func() error) error {
 func (e *engine) serve() {
 	runtime.LockOSThread()
 	timer := time.NewTimer(tick)
+	idle := func(longest time.Duration) {
+		timer.Reset(longest)
+		select {
+		case call := <-e.calls:
+			call()
+		case <-timer.C:
+		}
+	}
 	for {
-		if len(e.flights) == 0 || len(e.calls) > 0 {
+		if e.watch(); len(e.calls) > 0 || e.stopped {
 			(<-e.calls)()
+			continue
+		}
+		if len(e.flights) == 0 {
+			idle(beat)
 			continue
 		}
 		if e.poll(); len(e.flights) == 0 {
@@ -81,12 +101,7 @@ func (e *engine) serve() {
 		}
 		switch late := time.Since(e.awaited); {
 		case late > doze || !slices.ContainsFunc(e.flights, func(f *flight) bool { return f.awaited }):
-			timer.Reset(tick)
-			select {
-			case call := <-e.calls:
-				call()
-			case <-timer.C:
-			}
+			idle(tick)
 		case late > 0:
 			runtime.Gosched()
 			C.tk_rest(C.long(1 + late/32))
@@ -99,16 +114,21 @@ func (e *engine) serve() {
 // poll tells the owner of each exchange that has ended.
 func (e *engine) poll() {
 	e.flights = slices.DeleteFunc(e.flights, func(f *flight) bool {
-		var done C.int
-		if e.failure == nil {
-			e.failure = check("MPI_Test", C.tk_test(unsafe.SliceData(f.requests), C.int(len(f.requests)), &done))
-		}
-		if e.failure == nil && done == 0 {
+		if !e.finished(unsafe.SliceData(f.requests), len(f.requests)) && e.failure == nil {
 			return false
 		}
 		f.done <- e.failure
 		return true
 	})
+}
+
+// finished reports whether n requests have all ended well.
+func (e *engine) finished(first *C.tk_request, n int) bool {
+	var done C.int
+	if e.failure == nil {
+		e.failure = check("MPI_Test", C.tk_test(first, C.int(n), &done))
+	}
+	return e.failure == nil && done != 0
 }
 
 func check(call string, code C.int) error {
@@ -155,6 +175,10 @@ func (w *world) join(c *C.tk_world, f *flight) error {
 		return errors.New("MPI ended when the last runtime was closed, and cannot start again; keep one open")
 	}
 	if w.worlds == 0 {
+		var err error
+		if w.timeout, err = readTimeout(); err != nil {
+			return err
+		}
 		if C.tk_started() != 0 {
 			return errors.New("other code in this program has started MPI, and Troika cannot share it")
 		}
@@ -167,6 +191,9 @@ func (w *world) join(c *C.tk_world, f *flight) error {
 	}
 	w.worlds++
 	w.failure = check("MPI_Comm_idup", C.tk_join(c, &f.requests[0]))
+	if c.rank > 0 { // all take part, so it is enough that each watches a neighbour
+		f.peers = []int{int(c.rank) - 1}
+	}
 	w.flights, w.awaited = append(w.flights, f), time.Now().Add(spin)
 	return nil // poll reports any failure
 }
@@ -193,9 +220,10 @@ func (w *world) Close() error {
 		}
 		c := w.c
 		err := check("MPI_Comm_free", C.tk_leave(&c))
-		if w.worlds--; w.worlds == 0 {
-			w.stopped, err = true, errors.Join(err, check("MPI_Finalize", C.MPI_Finalize()))
+		if w.worlds == 1 {
+			w.stopped, err = true, errors.Join(err, w.finalize())
 		}
+		w.worlds--
 		return err
 	})
 }
@@ -204,7 +232,9 @@ func (w *world) Close() error {
 type flight struct {
 	world    *world
 	requests []C.tk_request
+	peers    []int
 	awaited  bool
+	slow     bool // it was under way at the last beat
 	done     chan error
 }
 
@@ -255,6 +285,7 @@ func (w *world) post(f *flight, messages []comm.Message, sends int) {
 	w.flights = append(w.flights, f) // poll reports any failure
 	c := w.c
 	for i, m := range messages {
+		f.peers = append(f.peers, m.Peer)
 		send := C.int(0)
 		if i < sends {
 			send = 1
@@ -263,7 +294,11 @@ func (w *world) post(f *flight, messages []comm.Message, sends int) {
 			end := start + uintptr(cap(m.Data))
 			w.lasting[end] = min(start, cmp.Or(w.lasting[end], start))
 		}
-		for part := range slices.Chunk(m.Data, maxCount) {
+		partBytes := maxCount
+		if len(m.Data) <= cutBytes {
+			partBytes = eagerBytes
+		}
+		for part := range slices.Chunk(m.Data, partBytes) {
 			if w.failure != nil {
 				return
 			}
