@@ -1,4 +1,4 @@
-// Package cluster measures the solvers under MPI on this host, and simulates large clusters.
+// Package cluster measures the solvers under MPI on this host and across a network of namespaces, and simulates large clusters.
 package cluster
 
 import (
@@ -36,6 +36,9 @@ var Suite = harness.Suite{
 		withMPI("euler", speed(problem{"euler", 2, 2048, 50}, problem{"euler", 2, 1024, 40})),
 		withMPI("slow-rank", slowRank),
 		withMPI("memory", memory),
+		withMPI("network-checksums", networkChecksums),
+		withMPI("network-delay", networkDelay),
+		withMPI("network-cut", networkCut),
 		{Name: "simulated", Run: simulated},
 	},
 }
@@ -156,8 +159,16 @@ func contender(name string, command func([]string) *exec.Cmd, program []string) 
 	}}
 }
 
-// checksums counts the runs on 1, 2, 3 and 7 ranks that differ from one built without MPI.
 func checksums(l launcher) error {
+	var commands []func([]string) *exec.Cmd
+	for _, ranks := range []int{1, 2, 3, 7} {
+		commands = append(commands, func(program []string) *exec.Cmd { return l.mpi.Command(l.Context(), limit, ranks, program...) })
+	}
+	return l.countDiffering("of 1, 2, 3 and 7 ranks", commands...)
+}
+
+// countDiffering reports, for each solver, how many ways to launch it differ from a build without MPI.
+func (l launcher) countDiffering(ways string, commands ...func([]string) *exec.Cmd) error {
 	plain := filepath.Join(l.folder, "plain")
 	if out, err := exec.CommandContext(l.Context(), "go", "build", "-o", plain, rankPackage).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
@@ -169,8 +180,8 @@ func checksums(l launcher) error {
 			return err
 		}
 		differing := 0.0
-		for _, ranks := range []int{1, 2, 3, 7} {
-			got, err := launch(l.mpi.Command(l.Context(), limit, ranks, program...))
+		for _, command := range commands {
+			got, err := launch(command(program))
 			if err != nil {
 				return err
 			}
@@ -178,7 +189,7 @@ func checksums(l launcher) error {
 				differing++
 			}
 		}
-		l.Figure(harness.Figure{Name: p.solver, Value: differing, Unit: "differ", Target: harness.AtMost(0), Note: "of 1, 2, 3 and 7 ranks, from no MPI"})
+		l.Figure(harness.Figure{Name: p.solver, Value: differing, Unit: "differ", Target: harness.AtMost(0), Note: ways + ", from no MPI"})
 	}
 	return nil
 }

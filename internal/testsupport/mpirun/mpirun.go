@@ -1,5 +1,5 @@
 // Package mpirun builds and launches MPI programs for tests and benchmarks. They
-// stay on this host's shared memory and loopback, and cannot outlast a time limit.
+// stay on this machine, and cannot outlast a time limit.
 package mpirun
 
 import (
@@ -19,6 +19,7 @@ type MPI struct {
 	Package string
 
 	flags, env []string
+	prefix     []string // a command that runs mpirun somewhere else
 }
 
 // The MPIs.
@@ -30,10 +31,10 @@ var (
 			"OMPI_MCA_oob_tcp_if_include=lo", "PMIX_MCA_ptl_base_if_include=lo",
 			"OMPI_MCA_btl_vader_single_copy_mechanism=none", // containers forbid it
 			"OMPI_MCA_odls_base_sigkill_timeout=0",
-		}}
+		}, nil}
 	MPICH = MPI{"mpich", "mpich",
 		[]string{"-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"},
-		[]string{"UCX_TLS=self,sysv,posix", "UCX_NET_DEVICES=lo", "UCX_LOG_LEVEL=error"}}
+		[]string{"UCX_TLS=self,sysv,posix", "UCX_NET_DEVICES=lo", "UCX_LOG_LEVEL=error"}, nil}
 )
 
 // Check returns why programs cannot be built for m or launched by it, if they cannot.
@@ -62,7 +63,7 @@ func (m MPI) Build(ctx context.Context, folder string, packages ...string) error
 // Command returns the command that runs a program on so many ranks, on the CPU. It
 // exits with status 124 if it passes the limit.
 func (m MPI) Command(ctx context.Context, limit time.Duration, ranks int, program ...string) *exec.Cmd {
-	launch := []string{"--kill-after=3", fmt.Sprint(limit.Seconds()), "mpirun." + m.Name}
+	launch := slices.Concat([]string{"--kill-after=3", fmt.Sprint(limit.Seconds())}, m.prefix, []string{"mpirun." + m.Name})
 	cmd := exec.CommandContext(ctx, "timeout", slices.Concat(launch, m.flags, []string{"-n", fmt.Sprint(ranks)}, program)...)
 	// Finding the hardware would load GPU drivers and look for an X display.
 	cmd.Env = slices.Concat(os.Environ(), m.env, []string{"TROIKA_DEVICES=cpu", "HWLOC_COMPONENTS=-gl,-opencl"})

@@ -1,5 +1,5 @@
-// Package netfault stands between a TCP client and its server on this host, as a slow or
-// broken network would.
+// Package netfault makes slow and broken networks on this machine. A [Relay] stands between one
+// TCP client and its server. A LAN joins whole hosts, for programs that choose their own ports.
 package netfault
 
 import (

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"syscall"
+
+	"github.com/troika/troika/internal/testsupport/netfault"
 )
 
 // The coordinator and each machine have a network namespace with no name, and a veth pair joins
@@ -45,7 +45,7 @@ func setUpNetwork() error {
 	if parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", os.Getppid())); own == parents {
 		return errors.New("this trial changes its network, so it needs its own; use -trial faults")
 	}
-	return ip(0, "link set lo up", "address add "+coordinatorHost+"/32 dev lo")
+	return netfault.IP(0, "link set lo up", "address add "+coordinatorHost+"/32 dev lo")
 }
 
 // cable is the veth pair of the machine with this number.
@@ -56,24 +56,11 @@ func (c cable) device() string { return fmt.Sprint("veth", int(c)) }
 func (c cable) plugInto(pid int) error {
 	subnet := fmt.Sprintf("10.%d.%d.", 1+c/256, c%256)
 	return errors.Join(
-		ip(0, fmt.Sprintf("link add %s type veth peer name eth0 netns %d", c.device(), pid),
+		netfault.IP(0, fmt.Sprintf("link add %s type veth peer name eth0 netns %d", c.device(), pid),
 			"address add "+subnet+"1/24 dev "+c.device(), "link set "+c.device()+" up"),
-		ip(pid, "address add "+subnet+"2/24 dev eth0", "link set eth0 up", "route add default via "+subnet+"1"))
+		netfault.IP(pid, "address add "+subnet+"2/24 dev eth0", "link set eth0 up", "route add default via "+subnet+"1"))
 }
 
 // cut has packets vanish both ways. Neither process is told.
-func (c cable) cut() error  { return ip(0, "link set "+c.device()+" down") }
-func (c cable) mend() error { return ip(0, "link set "+c.device()+" up") }
-
-// ip runs commands in the namespace of a process, or in this one's for 0.
-func ip(pid int, commands ...string) error {
-	cmd := exec.Command("ip", "-batch", "-")
-	if pid != 0 {
-		cmd = exec.Command("nsenter", "--net", "--target", strconv.Itoa(pid), "ip", "-batch", "-")
-	}
-	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("ip %q: %w: %s", commands, err, out)
-	}
-	return nil
-}
+func (c cable) cut() error  { return netfault.IP(0, "link set "+c.device()+" down") }
+func (c cable) mend() error { return netfault.IP(0, "link set "+c.device()+" up") }
