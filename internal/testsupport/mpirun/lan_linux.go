@@ -35,6 +35,7 @@ func OnLAN(ctx context.Context, limit time.Duration, lan *netfault.LAN, cores []
 		"OMPI_MCA_plm=rsh", "OMPI_MCA_plm_rsh_agent=" + agent, "OMPI_MCA_plm_rsh_no_tree_spawn=1", "OMPI_MCA_btl=self,tcp",
 		"OMPI_MCA_btl_tcp_if_include=" + netfault.Device, "OMPI_MCA_oob_tcp_if_include=" + netfault.Device,
 		"OMPI_MCA_orte_leave_session_attached=1", // Linux shares the cores out by session, and the hosts must be equals
+		"OMPI_MCA_orte_tmpdir_base=" + folder,    // a host that is killed leaves files
 	})
 	cmd := m.Command(ctx, limit, len(cores), program...)
 	cmd.Err = cmp.Or(cmd.Err, os.WriteFile(agent, []byte(script+"esac\nexit 1\n"), 0o700))
