@@ -73,7 +73,7 @@ func TestTopKeepsTheLastReportWhileReconnecting(t *testing.T) {
 	defer quit()
 	var last string
 	screen := screenFunc(func(frame string) {
-		if strings.Contains(frame, "DEVICE") {
+		if strings.Contains(frame, "MEMORY") { // in the first table, with or without the ceilings
 			stopServing()
 		}
 		if strings.Contains(frame, "reconnecting") {
@@ -82,7 +82,7 @@ func TestTopKeepsTheLastReportWhileReconnecting(t *testing.T) {
 		}
 	})
 	require.NoError(t, follow(ctx, program, time.Millisecond, screen, func() int { return 5 }))
-	require.Contains(t, last, "DEVICE")
+	require.Contains(t, last, "MEMORY")
 	require.Equal(t, 4, strings.Count(last, "\n"), "it fits the screen")
 }
 

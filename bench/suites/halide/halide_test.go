@@ -15,7 +15,7 @@ func TestPeersAgree(t *testing.T) {
 		testenv.Missing(t, peer.Needs+" is not installed")
 	}
 	rows := harnesstest.Run(t, Suite.Name, cases(func(w *work) {
-		w.side, w.steps, w.schedules = 71, 4, []string{"fuse=2 width=64"}
+		w.side, w.steps, w.schedules = 77, 4, []string{"fuse=2 width=64"} // Halide needs rows of a whole vector
 	})...)
 	require.Len(t, rows, len(named)+len(others)+1)
 	for _, row := range rows[:len(rows)-1] {

@@ -39,7 +39,7 @@ func (c *Copies) Redirect(o *chain.Op, stores []*memory.Store, views []abi.View,
 			t.arrays = append(t.arrays, nil)
 		}
 		if !t.started {
-			t.arrays[i] = emptied(t.arrays[i], &o.Kernel.Arrays[arg], stores[arg].Block.Bytes())
+			t.arrays[i] = emptied(t.arrays[i], &o.Kernel.Arrays[arg], stores[arg].Bytes())
 		}
 		views[arg].Data = unsafe.Pointer(unsafe.SliceData(t.arrays[i]))
 	}
@@ -122,7 +122,7 @@ func (n number[T]) empty(f *abi.Field, element unsafe.Pointer) {
 }
 
 func (number[T]) merge(f *abi.Field, into, from unsafe.Pointer, bytes, elemSize int) {
-	op := f.Op
+	op, isFloat := f.Op, T(1)/2 != 0
 	for i := range f.Count {
 		for at := f.Offset + i*f.Size(); at < bytes; at += elemSize {
 			total, term := (*T)(unsafe.Add(into, at)), *(*T)(unsafe.Add(from, at))
@@ -131,8 +131,8 @@ func (number[T]) merge(f *abi.Field, into, from unsafe.Pointer, bytes, elemSize 
 				*total = old + term
 			case op == abi.BinOr:
 				*total = T(uint64(old) | uint64(term))
-			case isNaN(old):
-			case isNaN(term):
+			case isFloat && math.IsNaN(float64(old)):
+			case isFloat && math.IsNaN(float64(term)):
 				*total = term
 			case op == abi.BinMin:
 				*total = min(old, term)
@@ -142,5 +142,3 @@ func (number[T]) merge(f *abi.Field, into, from unsafe.Pointer, bytes, elemSize 
 		}
 	}
 }
-
-func isNaN[T comparable](v T) bool { return v != v } //nolint:gocritic,staticcheck // only a NaN differs from itself

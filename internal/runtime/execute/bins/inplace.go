@@ -50,7 +50,7 @@ func (p *InPlace) Threads(o *chain.Op, stores []*memory.Store, all *Accumulators
 func bestThreads(o *chain.Op, stores []*memory.Store, alone float64, most int) (threads int, seconds float64) {
 	bytes := 1
 	for _, arg := range o.Facts.Bins {
-		bytes += stores[arg].Block.Bytes()
+		bytes += stores[arg].Bytes()
 	}
 	threads, seconds = 1, alone
 	for n := 2; n <= min(most, 1+keptBytes/bytes, o.Points) && alone > forkSeconds; n++ {
