@@ -63,9 +63,10 @@ func firstDifference(elem reflect.Type, x, y memory.Block, tolerance float64) (i
 func Agree(got, want reflect.Value, tolerance float64) bool {
 	switch got.Kind() {
 	case reflect.Float32, reflect.Float64:
-		g, w := got.Float(), want.Float()
-		return math.Float64bits(g) == math.Float64bits(w) || math.IsNaN(g) && math.IsNaN(w) ||
-			tolerance > 0 && !math.IsInf(w, 0) && math.Abs(g-w) <= tolerance*max(1, math.Abs(w))
+		return floatsAgree(got.Float(), want.Float(), tolerance)
+	case reflect.Complex64, reflect.Complex128:
+		g, w := got.Complex(), want.Complex()
+		return floatsAgree(real(g), real(w), tolerance) && floatsAgree(imag(g), imag(w), tolerance)
 	case reflect.Array:
 		for i := range got.Len() {
 			if !Agree(got.Index(i), want.Index(i), tolerance) {
@@ -82,4 +83,9 @@ func Agree(got, want reflect.Value, tolerance float64) bool {
 		return true
 	}
 	return got.Equal(want)
+}
+
+func floatsAgree(got, want, tolerance float64) bool {
+	return math.Float64bits(got) == math.Float64bits(want) || math.IsNaN(got) && math.IsNaN(want) ||
+		tolerance > 0 && !math.IsInf(want, 0) && math.Abs(got-want) <= tolerance*max(1, math.Abs(want))
 }
