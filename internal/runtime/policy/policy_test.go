@@ -136,6 +136,22 @@ func TestFewerThreadsWhileACoreIsTaken(t *testing.T) {
 	assert.Greater(t, usage(quiet)[0], 850)
 }
 
+func TestOneSlowWindowLimitsThreadsOnlyBriefly(t *testing.T) {
+	limit, limited := threadLimit{wait: mostWait, waited: mostWait}, 0
+	for i := range 200 {
+		n, speedup := limit.current(), 1.8
+		switch {
+		case n == 1:
+			speedup, limited = 1, limited+1
+		case i == 0:
+			speedup = 0.5
+		}
+		limit.observe(&window{limit: n, points: 1, serial: 1, seconds: 1 / speedup}, 2)
+	}
+	assert.Positive(t, limited)
+	assert.Less(t, limited, leastWait)
+}
+
 // Tiled calls have no pace, so fewer threads are tried. With those the steps are no longer short.
 func TestATrialOfFewerThreadsEnds(t *testing.T) {
 	for name, onDevices := range map[string]bool{"steps grow long": false, "a device joins": true} {

@@ -18,6 +18,8 @@ const (
 	fewerGain = 1.05
 	// The windows between two trials double from the least to the most.
 	leastWait, mostWait = 8, 128
+	// A new limit is first put to the test after firstWait windows.
+	firstWait = 2
 )
 
 // window adds up a tracker's rounds under one limit.
@@ -65,10 +67,13 @@ func (l *threadLimit) observe(w *window, cores int) {
 		if won {
 			l.best = l.trial
 		}
-		if won && !fewer { // if that was luck, it is undone at once
-			l.waited = l.wait
-		} else {
+		switch {
+		case !won:
 			l.wait = min(max(2*l.wait, leastWait), mostWait)
+		case fewer: // what slowed the others may soon be over
+			l.wait = firstWait
+		default: // if that was luck, it is undone at once
+			l.waited = l.wait
 		}
 		return
 	}
