@@ -22,6 +22,7 @@ var (
 const (
 	maxPointBytes = 1024 // bounds what a point is taken to touch
 	narrowHalo    = 2
+	narrowBlock   = 32   // points in a row, which are only a few vectors
 	ampleWidth    = 2.75 // of a tile, over its skew
 )
 
@@ -96,6 +97,8 @@ func (m tileModel) rows() int {
 		return 4
 	case m.rank == 2 && !m.deep: // it has no blocks, and is itself to fit the second level
 		return max(nearest(tileRows, m.own/m.rowBytes), 8)
+	case m.rank == 2 && m.blockKiB()<<10 < 8*narrowBlock*m.lineBytes: // fewer rows make a block wider
+		return 4
 	}
 	return 8
 }
