@@ -46,7 +46,8 @@ func (s *scatters) lastWithSameReads(stage int) int {
 	p := &s.pieces[stage]
 	for last := stage - 1; last >= 0; last-- {
 		if q := &s.pieces[last]; q.Op == p.Op {
-			if slices.ContainsFunc(p.Kernel.Reads.Words, func(word int) bool { return p.Loaded[word] != q.Loaded[word] }) {
+			changed := func(word int) bool { return p.Loaded[word] != q.Loaded[word] }
+			if !p.Part.Equal(&q.Part) || slices.ContainsFunc(p.Kernel.Reads.Words, changed) {
 				break
 			}
 			return last
