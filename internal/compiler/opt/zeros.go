@@ -42,12 +42,17 @@ func skipZerosIn(list []ir.Stmt) []ir.Stmt {
 		}
 		next-- // to the start of a loop's counter
 		filling, ok := fillAt(list[next:])
-		if ok && next >= at+2 && filling.covers(&clearing) {
+		if ok && next >= at+2 && filling.covers(&clearing) && !reads(list[at+2:], clearing.Var) {
 			start := &ir.Assign{Var: clearing.Var, Value: ir.Apply(ir.Max, ir.I64, filling.Bound, ir.Int(ir.I64, 0)), Define: true}
 			list = slices.Concat(list[:at], list[at+2:next], []ir.Stmt{start, clearing.loop}, list[next:])
 		}
 	}
 	return list
+}
+
+func reads(list []ir.Stmt, v *ir.Var) (found bool) {
+	ir.InspectAll(list, func(e ir.Expr) { found = found || e == v })
+	return found
 }
 
 // fillAt matches the first two statements of list.
@@ -121,8 +126,10 @@ func (f *fill) uses(list []ir.Stmt) (n int) {
 
 // covers reports whether each trip of f stores what that trip of other does, and f has no other use of those arrays.
 func (f *fill) covers(other *fill) bool {
-	for _, want := range other.targets {
-		if !slices.ContainsFunc(f.targets, func(t *ir.LocalElem) bool { return t.Local == want.Local && reflect.DeepEqual(t.Index, want.Index) }) {
+	for i, want := range other.targets {
+		same := func(t *ir.LocalElem) bool { return t.Local == want.Local && reflect.DeepEqual(t.Index, want.Index) }
+		// A target that is listed twice would let the count below miss a load.
+		if !slices.ContainsFunc(f.targets, same) || slices.ContainsFunc(other.targets[:i], same) {
 			return false
 		}
 	}

@@ -51,7 +51,7 @@ func TestLanguage(t *testing.T) {
 			a[i], f[i] = ints[rng.IntN(len(ints))], reals[rng.IntN(len(reals))]
 		}
 	}
-	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables, closures, complexes, slicing, iterators, library, methodValues, refilled} {
+	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables, closures, complexes, slicing, iterators, library, methodValues, refilled, handCleared} {
 		k := descriptor(kernel)
 		want, got := make([]uint64, n), make([]uint64, n)
 		require.Zero(t, run(k, 0, n, 0, view(got), view(a), view(f)), k.Name)

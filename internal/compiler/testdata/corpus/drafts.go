@@ -240,3 +240,30 @@ func refilled(i int, out []uint64, a []int64, f []float64) {
 		}
 	}
 }
+
+// handCleared has loops that store zeros as make's own does, but whose other effects count.
+//
+//troika:kernel
+func handCleared(i int, out []uint64, a []int64, _ []float64) {
+	n := len(a)/500 + 1
+	counted := make([]int64, 64)
+	counted[a[i]&63] = 1
+	j := 0
+	for ; j < n; j++ {
+		counted[0] = 0
+	}
+	out[i] = uint64(j)
+	for range n + 5 {
+		counted[0] = 2
+	}
+	twice := make([]uint32, 64)
+	twice[a[i]&1] = 7
+	for range n {
+		twice[0] = 0
+		twice[0] = 0
+	}
+	for range n {
+		twice[0] += 3
+	}
+	out[i] += uint64(j) + uint64(counted[a[i+1]&1]) + uint64(twice[a[i+1]&1])
+}
