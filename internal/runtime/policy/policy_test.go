@@ -118,6 +118,25 @@ func TestRoundsThatCanBeCancelledAreShort(t *testing.T) {
 	}
 }
 
+func TestTheRestOfARunIsNoTrialOfDeepTiles(t *testing.T) {
+	t.Setenv("TROIKA_PARAMS", "tile_steps=24")
+	r := newRig(t, abi.WorkFixed, &paperSites{})
+	r.loop.policy.Untuned, r.loop.policy.Thresholds.CoreCache = false, 1<<10
+	r.round(context.Background(), 1e-4)
+	for _, c := range []struct {
+		left, n int
+		trial   bool
+	}{{24, 24, true}, {12, 24, false}, {23, 24, true}, {13, 26, true}, {deepSteps - 1, deepSteps, true}, {8, 1000, false}} {
+		round, err := r.Begin(context.Background(), c.left, c.n)
+		require.NoError(t, err)
+		require.Equal(t, 24, r.x.Choice.Host.Depth)
+		r.x.Timings.Wall = 1e-4 * float64(round.Steps)
+		r.x.Timings.Sites[0] = execute.SiteTiming{Seconds: r.x.Timings.Wall, Points: points * round.Steps}
+		require.NoError(t, r.End(round.Steps))
+		assert.Equal(t, c.trial, !r.tuners[0].open, "%d of %d steps", c.left, c.n)
+	}
+}
+
 func TestFewerThreadsWhileACoreIsTaken(t *testing.T) {
 	var limit threadLimit
 	// speedups gives that of each limit over one thread, and usage how often each was used.

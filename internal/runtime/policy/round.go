@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/execute/host"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/timeline"
@@ -83,6 +84,16 @@ func (t *Tracker) timedRound(ctx context.Context, most, left int) Round {
 	rounds := (left-1)/steps + 1
 	steps = (left-1)/rounds + 1 // no short round at the end
 	return Round{steps, cancellable && !t.foreseeable()}
+}
+
+// tooFewForTiles reports whether the steps left of a run of n would give the host much shallower
+// tiles than a whole run does. That happens after a trial of another depth, and would be unfair to this one.
+func tooFewForTiles(c *execute.Choice, left, n int) bool {
+	if c.Host.Depth == 0 || c.OnDevices {
+		return false
+	}
+	usual := n / ((n-1)/c.Host.Depth + 1)
+	return left+1 < usual-usual/4 // a run may have had to time its first step alone
 }
 
 func isBlank(a *memory.Array) bool { return a.Store().Blank() }

@@ -54,7 +54,7 @@ type Tracker struct {
 	owner       bool       // it is the one that its chain will learn from
 	balanced    bool       // the balancer chose the shares
 	split       splitCause // what decided the shares
-	probing     bool       // it is cut short to see how long a step takes
+	probing     bool       // it is too short to be a trial, as when it only shows how long a step takes
 	parts       partState
 	limits      []float64    // by site; nil unless the split is free
 	tuners      []*siteTuner // by site, if the round is part of its trial
@@ -127,6 +127,9 @@ func (t *Tracker) Begin(ctx context.Context, left, n int) (Round, error) {
 	}
 	most = mostSteps(b, left)
 	round := t.timedRound(ctx, most, left)
+	if round.Steps == left && t.tuners[0].searching() && tooFewForTiles(&t.x.Choice, left, n) {
+		t.probing = true
+	}
 	t.offerParts(round, most)
 	return round, nil
 }
