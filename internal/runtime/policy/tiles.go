@@ -23,6 +23,7 @@ const (
 	maxPointBytes = 1024 // bounds what a point is taken to touch
 	narrowHalo    = 2
 	narrowBlock   = 32   // points in a row, which are only a few vectors
+	longRows      = 32   // the width of a tile of two axes, over its skew, that is as good as whole rows
 	ampleWidth    = 2.75 // of a tile, over its skew
 )
 
@@ -76,9 +77,11 @@ func (m tileModel) steps() int {
 		return most
 	}
 	fits := func(steps int) bool { return m.squareTile(steps) <= m.room() }
-	if m.rank == 2 { // it is best with whole rows and room to spare, unless no step goes to memory
+	if m.rank == 2 { // it is best with long rows and room to spare, unless no step goes to memory
 		least = 16
-		fits = func(steps int) bool { return !m.inOwnCache && m.heldRows(steps)*m.rowBytes <= m.room()/2 }
+		fits = func(steps int) bool {
+			return !m.inOwnCache && min(m.heldRows(steps)*m.rowBytes, longRows*m.squareTile(steps)) <= m.room()/2
+		}
 	}
 	if m.halo > narrowHalo {
 		most /= 2

@@ -16,8 +16,8 @@ func TestTilesFitTheCaches(t *testing.T) {
 		want               [4]int // steps, rows, tile and block
 	}{
 		"a plate":                 {few, 2, 1, 2500, 16, [4]int{64, 8, 8192, 32}},
-		"a plate on small caches": {many, 2, 1, 2500, 16, [4]int{16, 8, 1024, 16}},
-		"a wide plate":            {few, 2, 1, 8192, 16, [4]int{16, 8, 8192, 32}},
+		"a plate on small caches": {many, 2, 1, 2500, 16, [4]int{24, 8, 1024, 16}},
+		"a wide plate":            {few, 2, 1, 8192, 16, [4]int{64, 8, 8192, 32}},
 		"a lattice":               {few, 2, 1, 768, 144, [4]int{24, 4, 8192, 32}},
 		"a cube":                  {few, 3, 1, 400, 16, [4]int{16, 4, 8192, 512}},
 		"a small cube":            {few, 3, 1, 100, 16, [4]int{16, 4, 2048, 512}},
