@@ -138,9 +138,8 @@ typedef tk_u64 tk_bin_words __attribute__((vector_size(TK_BYTES), aligned(8), ma
 #define TK_SOURCE(a) "vm"(a)
 #endif
 #define TK_REGISTER "v"
-#define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
-#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_ROUND(T, how, a) ({ v##T r_ = a; __asm__(TK_ROUNDER TK_P_##T TK_MODE_##how " %0, %0" : "+x"(r_)); r_; })
 #define TK_MODE_trunc " $11,"
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_u8 "vpmovzxbd"

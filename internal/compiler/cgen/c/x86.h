@@ -26,7 +26,8 @@
 #define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
-#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+/* AVX2's instruction cannot name the further registers that -march=native may allow. */
+#define TK_ROUND(T, how, a) ({ v##T r_ = a; __asm__(TK_ROUNDER TK_P_##T TK_MODE_##how " %0, %0" : "+x"(r_)); r_; })
 #define TK_MODE_roundeven " $8,"
 #define TK_MODE_floor " $9,"
 #define TK_MODE_ceil " $10,"

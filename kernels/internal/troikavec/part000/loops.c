@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_90691ac161da1fef_32[13] = {0}, *const troika_90691ac161da1fef_64[13] = {0};
+void *const troika_5ffa9cfd9968499d_32[13] = {0}, *const troika_5ffa9cfd9968499d_64[13] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -458,5 +458,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_90691ac161da1fef)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_BLOCKED(TK_ISA(k5_vectors4)), TK_ISA(k5_plain), };
+void *const TK_ISA(troika_5ffa9cfd9968499d)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_ONCE(TK_ISA(k4_short)), TK_BLOCKED(TK_ISA(k5_vectors4)), TK_ISA(k5_plain), };
 #endif

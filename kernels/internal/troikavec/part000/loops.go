@@ -7,7 +7,7 @@ package part000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_90691ac161da1fef_16[13], *const troika_90691ac161da1fef_32[13], *const troika_90691ac161da1fef_64[13];
+extern void *const troika_5ffa9cfd9968499d_16[13], *const troika_5ffa9cfd9968499d_32[13], *const troika_5ffa9cfd9968499d_64[13];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_90691ac161da1fef_16[:], AVX2: C.troika_90691ac161da1fef_32[:], AVX512: C.troika_90691ac161da1fef_64[:]}
+	tables := abi.LoopTables{Base: C.troika_5ffa9cfd9968499d_16[:], AVX2: C.troika_5ffa9cfd9968499d_32[:], AVX512: C.troika_5ffa9cfd9968499d_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "short")
 	tables.Next(&kernel2, "", "short")

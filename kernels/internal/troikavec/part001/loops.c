@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_a69ed04db9d7c609_32[15] = {0}, *const troika_a69ed04db9d7c609_64[15] = {0};
+void *const troika_91f2adcdb0ee434b_32[15] = {0}, *const troika_91f2adcdb0ee434b_64[15] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -574,5 +574,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_a69ed04db9d7c609)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_ISA(k6_plain), };
+void *const TK_ISA(troika_91f2adcdb0ee434b)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_ONCE(TK_ISA(k5_short)), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_ISA(k6_plain), };
 #endif

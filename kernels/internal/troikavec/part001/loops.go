@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a69ed04db9d7c609_16[15], *const troika_a69ed04db9d7c609_32[15], *const troika_a69ed04db9d7c609_64[15];
+extern void *const troika_91f2adcdb0ee434b_16[15], *const troika_91f2adcdb0ee434b_32[15], *const troika_91f2adcdb0ee434b_64[15];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_a69ed04db9d7c609_16[:], AVX2: C.troika_a69ed04db9d7c609_32[:], AVX512: C.troika_a69ed04db9d7c609_64[:]}
+	tables := abi.LoopTables{Base: C.troika_91f2adcdb0ee434b_16[:], AVX2: C.troika_91f2adcdb0ee434b_32[:], AVX512: C.troika_91f2adcdb0ee434b_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "", "scalar")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_48effe5ea22966b4_32[12] = {0}, *const troika_48effe5ea22966b4_64[12] = {0};
+void *const troika_b096178a7753ea67_32[12] = {0}, *const troika_b096178a7753ea67_64[12] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -375,5 +375,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		}
 	} while (x < hi);
 }
-void *const TK_ISA(troika_48effe5ea22966b4)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), };
+void *const TK_ISA(troika_b096178a7753ea67)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), };
 #endif

@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_48effe5ea22966b4_16[12], *const troika_48effe5ea22966b4_32[12], *const troika_48effe5ea22966b4_64[12];
+extern void *const troika_b096178a7753ea67_16[12], *const troika_b096178a7753ea67_32[12], *const troika_b096178a7753ea67_64[12];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_48effe5ea22966b4_16[:], AVX2: C.troika_48effe5ea22966b4_32[:], AVX512: C.troika_48effe5ea22966b4_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b096178a7753ea67_16[:], AVX2: C.troika_b096178a7753ea67_32[:], AVX512: C.troika_b096178a7753ea67_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar")
 	tables.Next(&kernel2, "scalar", "")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_efcaa40b8b381681_32[13] = {0}, *const troika_efcaa40b8b381681_64[13] = {0};
+void *const troika_f9907ee8eeac5a90_32[13] = {0}, *const troika_f9907ee8eeac5a90_64[13] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -381,5 +381,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_efcaa40b8b381681)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), };
+void *const TK_ISA(troika_f9907ee8eeac5a90)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k3_plain), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k5_plain), };
 #endif

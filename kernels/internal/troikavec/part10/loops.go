@@ -7,7 +7,7 @@ package part10
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_efcaa40b8b381681_16[13], *const troika_efcaa40b8b381681_32[13], *const troika_efcaa40b8b381681_64[13];
+extern void *const troika_f9907ee8eeac5a90_16[13], *const troika_f9907ee8eeac5a90_32[13], *const troika_f9907ee8eeac5a90_64[13];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_efcaa40b8b381681_16[:], AVX2: C.troika_efcaa40b8b381681_32[:], AVX512: C.troika_efcaa40b8b381681_64[:]}
+	tables := abi.LoopTables{Base: C.troika_f9907ee8eeac5a90_16[:], AVX2: C.troika_f9907ee8eeac5a90_32[:], AVX512: C.troika_f9907ee8eeac5a90_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "scalar", "")
 	tables.Next(&kernel2, "", "scalar")

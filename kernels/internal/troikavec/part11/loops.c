@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_9650fd6ba82ea84e_32[16] = {0}, *const troika_9650fd6ba82ea84e_64[16] = {0};
+void *const troika_98cd17b6c6219ea8_32[16] = {0}, *const troika_98cd17b6c6219ea8_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -444,5 +444,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		}
 	} while (x < hi);
 }
-void *const TK_ISA(troika_9650fd6ba82ea84e)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k6_plain), };
+void *const TK_ISA(troika_98cd17b6c6219ea8)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_ONCE(TK_ISA(k0_inplace_scalar)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_inplace_scalar)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_ISA(k4_plain), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), TK_ISA(k6_plain), };
 #endif

@@ -7,7 +7,7 @@ package part11
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9650fd6ba82ea84e_16[16], *const troika_9650fd6ba82ea84e_32[16], *const troika_9650fd6ba82ea84e_64[16];
+extern void *const troika_98cd17b6c6219ea8_16[16], *const troika_98cd17b6c6219ea8_32[16], *const troika_98cd17b6c6219ea8_64[16];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_9650fd6ba82ea84e_16[:], AVX2: C.troika_9650fd6ba82ea84e_32[:], AVX512: C.troika_9650fd6ba82ea84e_64[:]}
+	tables := abi.LoopTables{Base: C.troika_98cd17b6c6219ea8_16[:], AVX2: C.troika_98cd17b6c6219ea8_32[:], AVX512: C.troika_98cd17b6c6219ea8_64[:]}
 	tables.Next(&kernel0, "", "scalar", "inplace")
 	tables.Next(&kernel1, "", "scalar", "inplace")
 	tables.Next(&kernel2, "", "scalar", "inplace")

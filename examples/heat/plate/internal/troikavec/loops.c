@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_905512164ebe3958_32[5] = {0}, *const troika_905512164ebe3958_64[5] = {0};
+void *const troika_85823a3d8bfae94a_32[5] = {0}, *const troika_85823a3d8bfae94a_64[5] = {0};
 #endif
 #else
 #ifndef TK_LIBRARY
@@ -119,8 +119,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_SOURCE(a) "vm"(a)
 #endif
 #define TK_REGISTER "v"
-#define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
-#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_ROUND(T, how, a) ({ v##T r_ = a; __asm__(TK_ROUNDER TK_P_##T TK_MODE_##how " %0, %0" : "+x"(r_)); r_; })
 #define TK_MODE_trunc " $11,"
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
 #define TK_READ_i32 "vmovups"
@@ -404,5 +403,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_905512164ebe3958)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
+void *const TK_ISA(troika_85823a3d8bfae94a)[] = { TK_BLOCKED(TK_ISA(k0_rows4)), TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), };
 #endif

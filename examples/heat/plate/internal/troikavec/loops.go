@@ -7,7 +7,7 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_905512164ebe3958_16[5], *const troika_905512164ebe3958_32[5], *const troika_905512164ebe3958_64[5];
+extern void *const troika_85823a3d8bfae94a_16[5], *const troika_85823a3d8bfae94a_32[5], *const troika_85823a3d8bfae94a_64[5];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_905512164ebe3958_16[:], AVX2: C.troika_905512164ebe3958_32[:], AVX512: C.troika_905512164ebe3958_64[:]}
+	tables := abi.LoopTables{Base: C.troika_85823a3d8bfae94a_16[:], AVX2: C.troika_85823a3d8bfae94a_32[:], AVX512: C.troika_85823a3d8bfae94a_64[:]}
 	tables.Next(&kernel0, "rows4", "", "short")
 	tables.Next(&kernel1, "", "short")
 }

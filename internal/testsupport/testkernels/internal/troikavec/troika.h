@@ -352,7 +352,7 @@ for (int l = 0; l < lanes * bins; l++) tk_spill(b, (tk_i64 *)((char *)(b + 1) + 
 #define TK_LESSER(T, a, b) TK_BINARY(T, "vmin" TK_P_##T, a, b)
 #define TK_GREATER(T, a, b) TK_BINARY(T, "vmax" TK_P_##T, a, b)
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
-#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_ROUND(T, how, a) ({ v##T r_ = a; __asm__(TK_ROUNDER TK_P_##T TK_MODE_##how " %0, %0" : "+x"(r_)); r_; })
 #define TK_MODE_trunc " $11,"
 #define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
 #define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))

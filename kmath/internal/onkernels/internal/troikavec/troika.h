@@ -93,7 +93,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
 #define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
 #define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
-#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_ROUND(T, how, a) ({ v##T r_ = a; __asm__(TK_ROUNDER TK_P_##T TK_MODE_##how " %0, %0" : "+x"(r_)); r_; })
 #define TK_MODE_roundeven " $8,"
 #define TK_MODE_floor " $9,"
 #define TK_FMA(T, a, b, c) ({ v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })

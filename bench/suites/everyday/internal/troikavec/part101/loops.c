@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_e329ee90a1607206_32[14] = {0}, *const troika_e329ee90a1607206_64[14] = {0};
+void *const troika_c49e097876157f54_32[14] = {0}, *const troika_c49e097876157f54_64[14] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -453,5 +453,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_e329ee90a1607206)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
+void *const TK_ISA(troika_c49e097876157f54)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_rows4)), TK_ISA(k2_plain), TK_ONCE(TK_ISA(k2_short)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k3_vectors4)), TK_BELOW_AVX512(TK_ISA(k3_scalar)), TK_BELOW_AVX512(TK_ISA(k4_scalar)), TK_ISA(k4_plain), TK_ISA(k5_plain), TK_BELOW_AVX512(TK_ISA(k5_scalar)), };
 #endif

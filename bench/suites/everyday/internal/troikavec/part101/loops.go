@@ -7,7 +7,7 @@ package part101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e329ee90a1607206_16[14], *const troika_e329ee90a1607206_32[14], *const troika_e329ee90a1607206_64[14];
+extern void *const troika_c49e097876157f54_16[14], *const troika_c49e097876157f54_32[14], *const troika_c49e097876157f54_64[14];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_e329ee90a1607206_16[:], AVX2: C.troika_e329ee90a1607206_32[:], AVX512: C.troika_e329ee90a1607206_64[:]}
+	tables := abi.LoopTables{Base: C.troika_c49e097876157f54_16[:], AVX2: C.troika_c49e097876157f54_32[:], AVX512: C.troika_c49e097876157f54_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "scalar", "")
 	tables.Next(&kernel2, "rows4", "", "short")

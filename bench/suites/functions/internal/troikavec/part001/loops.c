@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_876a6c7dc1dd2540_32[13] = {0}, *const troika_876a6c7dc1dd2540_64[13] = {0};
+void *const troika_04f13c17c1e3b957_32[13] = {0}, *const troika_04f13c17c1e3b957_64[13] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -897,5 +897,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_876a6c7dc1dd2540)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_vectors4)), TK_ISA(k5_plain), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_ISA(k6_plain), TK_ISA(k7_plain), };
+void *const TK_ISA(troika_04f13c17c1e3b957)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_vectors4)), TK_ISA(k5_plain), TK_BLOCKED(TK_ISA(k6_vectors4)), TK_ISA(k6_plain), TK_ISA(k7_plain), };
 #endif

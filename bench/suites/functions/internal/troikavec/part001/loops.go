@@ -7,7 +7,7 @@ package part001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_876a6c7dc1dd2540_16[13], *const troika_876a6c7dc1dd2540_32[13], *const troika_876a6c7dc1dd2540_64[13];
+extern void *const troika_04f13c17c1e3b957_16[13], *const troika_04f13c17c1e3b957_32[13], *const troika_04f13c17c1e3b957_64[13];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_876a6c7dc1dd2540_16[:], AVX2: C.troika_876a6c7dc1dd2540_32[:], AVX512: C.troika_876a6c7dc1dd2540_64[:]}
+	tables := abi.LoopTables{Base: C.troika_04f13c17c1e3b957_16[:], AVX2: C.troika_04f13c17c1e3b957_32[:], AVX512: C.troika_04f13c17c1e3b957_64[:]}
 	tables.Next(&kernel0, "")
 	tables.Next(&kernel1, "vectors4", "")
 	tables.Next(&kernel2, "vectors4", "")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_7fe77e522d5253a5_32[2] = {0}, *const troika_7fe77e522d5253a5_64[2] = {0};
+void *const troika_792989ff03f6e4d8_32[2] = {0}, *const troika_792989ff03f6e4d8_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -855,5 +855,5 @@ static void TK_NAME(vectors2)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_7fe77e522d5253a5)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_792989ff03f6e4d8)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part010001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7fe77e522d5253a5_16[2], *const troika_7fe77e522d5253a5_32[2], *const troika_7fe77e522d5253a5_64[2];
+extern void *const troika_792989ff03f6e4d8_16[2], *const troika_792989ff03f6e4d8_32[2], *const troika_792989ff03f6e4d8_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_7fe77e522d5253a5_16[:], AVX2: C.troika_7fe77e522d5253a5_32[:], AVX512: C.troika_7fe77e522d5253a5_64[:]}
+	tables := abi.LoopTables{Base: C.troika_792989ff03f6e4d8_16[:], AVX2: C.troika_792989ff03f6e4d8_32[:], AVX512: C.troika_792989ff03f6e4d8_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 }

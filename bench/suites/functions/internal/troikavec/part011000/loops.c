@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_6f5f4b16926224ee_32[2] = {0}, *const troika_6f5f4b16926224ee_64[2] = {0};
+void *const troika_44f9a774dbc3be5f_32[2] = {0}, *const troika_44f9a774dbc3be5f_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -491,5 +491,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_6f5f4b16926224ee)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_44f9a774dbc3be5f)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), };
 #endif

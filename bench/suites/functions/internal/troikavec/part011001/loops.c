@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_58c5a5bb84bc6db3_32[4] = {0}, *const troika_58c5a5bb84bc6db3_64[4] = {0};
+void *const troika_b9c4d24f27a72382_32[4] = {0}, *const troika_b9c4d24f27a72382_64[4] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -478,5 +478,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_58c5a5bb84bc6db3)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), };
+void *const TK_ISA(troika_b9c4d24f27a72382)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), };
 #endif

@@ -7,7 +7,7 @@ package part011001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_58c5a5bb84bc6db3_16[4], *const troika_58c5a5bb84bc6db3_32[4], *const troika_58c5a5bb84bc6db3_64[4];
+extern void *const troika_b9c4d24f27a72382_16[4], *const troika_b9c4d24f27a72382_32[4], *const troika_b9c4d24f27a72382_64[4];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_58c5a5bb84bc6db3_16[:], AVX2: C.troika_58c5a5bb84bc6db3_32[:], AVX512: C.troika_58c5a5bb84bc6db3_64[:]}
+	tables := abi.LoopTables{Base: C.troika_b9c4d24f27a72382_16[:], AVX2: C.troika_b9c4d24f27a72382_32[:], AVX512: C.troika_b9c4d24f27a72382_64[:]}
 	tables.Next(&kernel0, "vectors4", "")
 	tables.Next(&kernel1, "vectors4", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_deef3a0ef36fe83a_32[3] = {0}, *const troika_deef3a0ef36fe83a_64[3] = {0};
+void *const troika_498067211686d5e6_32[3] = {0}, *const troika_498067211686d5e6_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -789,5 +789,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_deef3a0ef36fe83a)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), TK_ISA(k1_plain), };
+void *const TK_ISA(troika_498067211686d5e6)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), TK_ISA(k1_plain), };
 #endif

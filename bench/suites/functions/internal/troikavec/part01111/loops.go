@@ -7,7 +7,7 @@ package part01111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_deef3a0ef36fe83a_16[3], *const troika_deef3a0ef36fe83a_32[3], *const troika_deef3a0ef36fe83a_64[3];
+extern void *const troika_498067211686d5e6_16[3], *const troika_498067211686d5e6_32[3], *const troika_498067211686d5e6_64[3];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_deef3a0ef36fe83a_16[:], AVX2: C.troika_deef3a0ef36fe83a_32[:], AVX512: C.troika_deef3a0ef36fe83a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_498067211686d5e6_16[:], AVX2: C.troika_498067211686d5e6_32[:], AVX512: C.troika_498067211686d5e6_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 	tables.Next(&kernel1, "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_0d169e5aea8c1271_32[5] = {0}, *const troika_0d169e5aea8c1271_64[5] = {0};
+void *const troika_5d49cbf0f378faf9_32[5] = {0}, *const troika_5d49cbf0f378faf9_64[5] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -858,5 +858,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_0d169e5aea8c1271)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), };
+void *const TK_ISA(troika_5d49cbf0f378faf9)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_ISA(k1_plain), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), };
 #endif

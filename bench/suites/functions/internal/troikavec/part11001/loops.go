@@ -7,7 +7,7 @@ package part11001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0d169e5aea8c1271_16[5], *const troika_0d169e5aea8c1271_32[5], *const troika_0d169e5aea8c1271_64[5];
+extern void *const troika_5d49cbf0f378faf9_16[5], *const troika_5d49cbf0f378faf9_32[5], *const troika_5d49cbf0f378faf9_64[5];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_0d169e5aea8c1271_16[:], AVX2: C.troika_0d169e5aea8c1271_32[:], AVX512: C.troika_0d169e5aea8c1271_64[:]}
+	tables := abi.LoopTables{Base: C.troika_5d49cbf0f378faf9_16[:], AVX2: C.troika_5d49cbf0f378faf9_32[:], AVX512: C.troika_5d49cbf0f378faf9_64[:]}
 	tables.Next(&kernel0, "vectors4", "")
 	tables.Next(&kernel1, "")
 	tables.Next(&kernel2, "vectors4", "")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_111dfff320e471c8_32[11] = {0}, *const troika_111dfff320e471c8_64[11] = {0};
+void *const troika_3dad9023de0cc607_32[11] = {0}, *const troika_3dad9023de0cc607_64[11] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -306,5 +306,5 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #endif
-void *const TK_ISA(troika_111dfff320e471c8)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), };
+void *const TK_ISA(troika_3dad9023de0cc607)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_rows4)), TK_ISA(k1_plain), TK_ONCE(TK_ISA(k1_short)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ONCE(TK_ISA(k2_inplace_scalar)), TK_ISA(k3_plain), TK_BLOCKED(TK_ISA(k4_vectors4)), TK_ISA(k4_plain), };
 #endif

@@ -7,7 +7,7 @@ package part1
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_111dfff320e471c8_16[11], *const troika_111dfff320e471c8_32[11], *const troika_111dfff320e471c8_64[11];
+extern void *const troika_3dad9023de0cc607_16[11], *const troika_3dad9023de0cc607_32[11], *const troika_3dad9023de0cc607_64[11];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_111dfff320e471c8_16[:], AVX2: C.troika_111dfff320e471c8_32[:], AVX512: C.troika_111dfff320e471c8_64[:]}
+	tables := abi.LoopTables{Base: C.troika_3dad9023de0cc607_16[:], AVX2: C.troika_3dad9023de0cc607_32[:], AVX512: C.troika_3dad9023de0cc607_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 	tables.Next(&kernel1, "rows4", "", "short")
 	tables.Next(&kernel2, "", "scalar", "inplace")

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_d4653fad582482f4_32[3] = {0}, *const troika_d4653fad582482f4_64[3] = {0};
+void *const troika_1232eec8a7cda4e3_32[3] = {0}, *const troika_1232eec8a7cda4e3_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -586,5 +586,5 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 		x = hi;
 	}
 }
-void *const TK_ISA(troika_d4653fad582482f4)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ONCE(TK_ISA(k0_short)), };
+void *const TK_ISA(troika_1232eec8a7cda4e3)[] = { TK_ISA(k0_plain), TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ONCE(TK_ISA(k0_short)), };
 #endif

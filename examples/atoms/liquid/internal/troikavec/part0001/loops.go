@@ -7,7 +7,7 @@ package part0001
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_d4653fad582482f4_16[3], *const troika_d4653fad582482f4_32[3], *const troika_d4653fad582482f4_64[3];
+extern void *const troika_1232eec8a7cda4e3_16[3], *const troika_1232eec8a7cda4e3_32[3], *const troika_1232eec8a7cda4e3_64[3];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_d4653fad582482f4_16[:], AVX2: C.troika_d4653fad582482f4_32[:], AVX512: C.troika_d4653fad582482f4_64[:]}
+	tables := abi.LoopTables{Base: C.troika_1232eec8a7cda4e3_16[:], AVX2: C.troika_1232eec8a7cda4e3_32[:], AVX512: C.troika_1232eec8a7cda4e3_64[:]}
 	tables.Next(&kernel0, "", "vectors4", "short")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_58c21a6a4b445657_32[2] = {0}, *const troika_58c21a6a4b445657_64[2] = {0};
+void *const troika_a7cdee65dd58dede_32[2] = {0}, *const troika_a7cdee65dd58dede_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -84,5 +84,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_58c21a6a4b445657)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_a7cdee65dd58dede)[] = { TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

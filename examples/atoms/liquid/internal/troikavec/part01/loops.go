@@ -7,7 +7,7 @@ package part01
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_58c21a6a4b445657_16[2], *const troika_58c21a6a4b445657_32[2], *const troika_58c21a6a4b445657_64[2];
+extern void *const troika_a7cdee65dd58dede_16[2], *const troika_a7cdee65dd58dede_32[2], *const troika_a7cdee65dd58dede_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_58c21a6a4b445657_16[:], AVX2: C.troika_58c21a6a4b445657_32[:], AVX512: C.troika_58c21a6a4b445657_64[:]}
+	tables := abi.LoopTables{Base: C.troika_a7cdee65dd58dede_16[:], AVX2: C.troika_a7cdee65dd58dede_32[:], AVX512: C.troika_a7cdee65dd58dede_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_480d2bcaf47ccd0e_32[8] = {0}, *const troika_480d2bcaf47ccd0e_64[8] = {0};
+void *const troika_e336c3c5da81b839_32[8] = {0}, *const troika_e336c3c5da81b839_64[8] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -434,5 +434,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_480d2bcaf47ccd0e)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_ISA(k2_plain), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), };
+void *const TK_ISA(troika_e336c3c5da81b839)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_ISA(k1_in_order), TK_ISA(k2_plain), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_BELOW_AVX512(TK_ISA(k3_scalar)), };
 #endif

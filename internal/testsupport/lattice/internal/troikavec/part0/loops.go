@@ -7,7 +7,7 @@ package part0
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_480d2bcaf47ccd0e_16[8], *const troika_480d2bcaf47ccd0e_32[8], *const troika_480d2bcaf47ccd0e_64[8];
+extern void *const troika_e336c3c5da81b839_16[8], *const troika_e336c3c5da81b839_32[8], *const troika_e336c3c5da81b839_64[8];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_480d2bcaf47ccd0e_16[:], AVX2: C.troika_480d2bcaf47ccd0e_32[:], AVX512: C.troika_480d2bcaf47ccd0e_64[:]}
+	tables := abi.LoopTables{Base: C.troika_e336c3c5da81b839_16[:], AVX2: C.troika_e336c3c5da81b839_32[:], AVX512: C.troika_e336c3c5da81b839_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "in_order")
 	tables.Next(&kernel2, "", "in_order")

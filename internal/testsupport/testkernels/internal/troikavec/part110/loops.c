@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_584b240e817c1543_32[16] = {0}, *const troika_584b240e817c1543_64[16] = {0};
+void *const troika_ce97d97b31485b1e_32[16] = {0}, *const troika_ce97d97b31485b1e_64[16] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -584,5 +584,5 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
-void *const TK_ISA(troika_584b240e817c1543)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_ISA(k3_in_order), TK_ISA(k3_diagonals), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows2)), TK_ISA(k5_plain), TK_ISA(k5_in_order), };
+void *const TK_ISA(troika_ce97d97b31485b1e)[] = { TK_ISA(k0_plain), TK_ONCE(TK_ISA(k0_short)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), TK_ONCE(TK_ISA(k1_short)), TK_BLOCKED(TK_ISA(k2_vectors4)), TK_ISA(k2_plain), TK_BELOW_AVX512(TK_ISA(k2_scalar)), TK_ISA(k2_in_order), TK_ISA(k3_plain), TK_ISA(k3_in_order), TK_ISA(k3_diagonals), TK_ISA(k4_plain), TK_BLOCKED(TK_ISA(k5_rows2)), TK_ISA(k5_plain), TK_ISA(k5_in_order), };
 #endif

@@ -7,7 +7,7 @@ package part110
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_584b240e817c1543_16[16], *const troika_584b240e817c1543_32[16], *const troika_584b240e817c1543_64[16];
+extern void *const troika_ce97d97b31485b1e_16[16], *const troika_ce97d97b31485b1e_32[16], *const troika_ce97d97b31485b1e_64[16];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_584b240e817c1543_16[:], AVX2: C.troika_584b240e817c1543_32[:], AVX512: C.troika_584b240e817c1543_64[:]}
+	tables := abi.LoopTables{Base: C.troika_ce97d97b31485b1e_16[:], AVX2: C.troika_ce97d97b31485b1e_32[:], AVX512: C.troika_ce97d97b31485b1e_64[:]}
 	tables.Next(&kernel0, "", "short")
 	tables.Next(&kernel1, "", "scalar", "short")
 	tables.Next(&kernel2, "vectors4", "", "scalar", "in_order")

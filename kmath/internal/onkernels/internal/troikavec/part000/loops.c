@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_5f3d27ed175bdcd1_32[1] = {0}, *const troika_5f3d27ed175bdcd1_64[1] = {0};
+void *const troika_8887f2f87d8f8d84_32[1] = {0}, *const troika_8887f2f87d8f8d84_64[1] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -256,5 +256,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_5f3d27ed175bdcd1)[] = { TK_ISA(k0_plain), };
+void *const TK_ISA(troika_8887f2f87d8f8d84)[] = { TK_ISA(k0_plain), };
 #endif

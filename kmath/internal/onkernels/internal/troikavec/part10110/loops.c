@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_28e98797b4316305_32[1] = {0}, *const troika_28e98797b4316305_64[1] = {0};
+void *const troika_57d051f90baf9d91_32[1] = {0}, *const troika_57d051f90baf9d91_64[1] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -376,5 +376,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_28e98797b4316305)[] = { TK_ISA(k0_plain), };
+void *const TK_ISA(troika_57d051f90baf9d91)[] = { TK_ISA(k0_plain), };
 #endif

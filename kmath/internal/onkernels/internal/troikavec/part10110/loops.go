@@ -7,7 +7,7 @@ package part10110
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_28e98797b4316305_16[1], *const troika_28e98797b4316305_32[1], *const troika_28e98797b4316305_64[1];
+extern void *const troika_57d051f90baf9d91_16[1], *const troika_57d051f90baf9d91_32[1], *const troika_57d051f90baf9d91_64[1];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_28e98797b4316305_16[:], AVX2: C.troika_28e98797b4316305_32[:], AVX512: C.troika_28e98797b4316305_64[:]}
+	tables := abi.LoopTables{Base: C.troika_57d051f90baf9d91_16[:], AVX2: C.troika_57d051f90baf9d91_32[:], AVX512: C.troika_57d051f90baf9d91_64[:]}
 	tables.Next(&kernel0, "")
 }

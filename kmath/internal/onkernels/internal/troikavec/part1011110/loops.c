@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_b0c5acd758778004_32[2] = {0}, *const troika_b0c5acd758778004_64[2] = {0};
+void *const troika_6f509d127810de96_32[2] = {0}, *const troika_6f509d127810de96_64[2] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -523,5 +523,5 @@ static void TK_NAME(vectors2)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #endif
-void *const TK_ISA(troika_b0c5acd758778004)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
+void *const TK_ISA(troika_6f509d127810de96)[] = { TK_BLOCKED(TK_ISA(k0_vectors2)), TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part1011110
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b0c5acd758778004_16[2], *const troika_b0c5acd758778004_32[2], *const troika_b0c5acd758778004_64[2];
+extern void *const troika_6f509d127810de96_16[2], *const troika_6f509d127810de96_32[2], *const troika_6f509d127810de96_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_b0c5acd758778004_16[:], AVX2: C.troika_b0c5acd758778004_32[:], AVX512: C.troika_b0c5acd758778004_64[:]}
+	tables := abi.LoopTables{Base: C.troika_6f509d127810de96_16[:], AVX2: C.troika_6f509d127810de96_32[:], AVX512: C.troika_6f509d127810de96_64[:]}
 	tables.Next(&kernel0, "vectors2", "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_807c057a2475940a_32[1] = {0}, *const troika_807c057a2475940a_64[1] = {0};
+void *const troika_5d79c34c3ec07f78_32[1] = {0}, *const troika_5d79c34c3ec07f78_64[1] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -370,5 +370,5 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 	if (stream) TK_FENCE();
 }
-void *const TK_ISA(troika_807c057a2475940a)[] = { TK_ISA(k0_plain), };
+void *const TK_ISA(troika_5d79c34c3ec07f78)[] = { TK_ISA(k0_plain), };
 #endif

@@ -7,7 +7,7 @@ package part1011111
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_807c057a2475940a_16[1], *const troika_807c057a2475940a_32[1], *const troika_807c057a2475940a_64[1];
+extern void *const troika_5d79c34c3ec07f78_16[1], *const troika_5d79c34c3ec07f78_32[1], *const troika_5d79c34c3ec07f78_64[1];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_807c057a2475940a_16[:], AVX2: C.troika_807c057a2475940a_32[:], AVX512: C.troika_807c057a2475940a_64[:]}
+	tables := abi.LoopTables{Base: C.troika_5d79c34c3ec07f78_16[:], AVX2: C.troika_5d79c34c3ec07f78_32[:], AVX512: C.troika_5d79c34c3ec07f78_64[:]}
 	tables.Next(&kernel0, "")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_ab80c4f22ee19250_32[3] = {0}, *const troika_ab80c4f22ee19250_64[3] = {0};
+void *const troika_88139a442ef24997_32[3] = {0}, *const troika_88139a442ef24997_64[3] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -298,5 +298,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) { TK_NAME(point)(views, scalars, &fault, i0); if (TK_RARELY(fault)) TK_FAIL(fault - 1); }
 	x = hi;
 }
-void *const TK_ISA(troika_ab80c4f22ee19250)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
+void *const TK_ISA(troika_88139a442ef24997)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), };
 #endif

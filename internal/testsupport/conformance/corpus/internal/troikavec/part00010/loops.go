@@ -7,7 +7,7 @@ package part00010
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ab80c4f22ee19250_16[3], *const troika_ab80c4f22ee19250_32[3], *const troika_ab80c4f22ee19250_64[3];
+extern void *const troika_88139a442ef24997_16[3], *const troika_88139a442ef24997_32[3], *const troika_88139a442ef24997_64[3];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_ab80c4f22ee19250_16[:], AVX2: C.troika_ab80c4f22ee19250_32[:], AVX512: C.troika_ab80c4f22ee19250_64[:]}
+	tables := abi.LoopTables{Base: C.troika_88139a442ef24997_16[:], AVX2: C.troika_88139a442ef24997_32[:], AVX512: C.troika_88139a442ef24997_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 }

@@ -16,7 +16,7 @@
 #include "loops.c"
 #pragma clang attribute pop
 #else
-void *const troika_b0382565d6b2c706_32[6] = {0}, *const troika_b0382565d6b2c706_64[6] = {0};
+void *const troika_acdb82efa9c75eb4_32[6] = {0}, *const troika_acdb82efa9c75eb4_64[6] = {0};
 #endif
 #else
 #include "../troika.h"
@@ -997,5 +997,5 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	}
 	x = hi; *out++ = (tk_u32)total0;
 }
-void *const TK_ISA(troika_b0382565d6b2c706)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
+void *const TK_ISA(troika_acdb82efa9c75eb4)[] = { TK_BLOCKED(TK_ISA(k0_vectors4)), TK_ISA(k0_plain), TK_BELOW_AVX512(TK_ISA(k0_scalar)), TK_BLOCKED(TK_ISA(k1_vectors4)), TK_ISA(k1_plain), TK_BELOW_AVX512(TK_ISA(k1_scalar)), };
 #endif

@@ -7,7 +7,7 @@ package part0101
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b0382565d6b2c706_16[6], *const troika_b0382565d6b2c706_32[6], *const troika_b0382565d6b2c706_64[6];
+extern void *const troika_acdb82efa9c75eb4_16[6], *const troika_acdb82efa9c75eb4_32[6], *const troika_acdb82efa9c75eb4_64[6];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,7 +18,7 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_b0382565d6b2c706_16[:], AVX2: C.troika_b0382565d6b2c706_32[:], AVX512: C.troika_b0382565d6b2c706_64[:]}
+	tables := abi.LoopTables{Base: C.troika_acdb82efa9c75eb4_16[:], AVX2: C.troika_acdb82efa9c75eb4_32[:], AVX512: C.troika_acdb82efa9c75eb4_64[:]}
 	tables.Next(&kernel0, "vectors4", "", "scalar")
 	tables.Next(&kernel1, "vectors4", "", "scalar")
 }

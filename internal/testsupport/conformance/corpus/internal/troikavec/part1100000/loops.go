@@ -7,7 +7,7 @@ package part1100000
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_19b0522fa9872fa0_16[2], *const troika_19b0522fa9872fa0_32[2], *const troika_19b0522fa9872fa0_64[2];
+extern void *const troika_31b93918394848a1_16[2], *const troika_31b93918394848a1_32[2], *const troika_31b93918394848a1_64[2];
 #if __has_include("_cgo_export.h") // only once cgo has run, or its search for names would compile the loops too
 #define TK_BYTES 16
 #include "loops.c"
@@ -18,6 +18,6 @@ import "C"
 import "github.com/troika/troika/abi"
 
 func init() {
-	tables := abi.LoopTables{Base: C.troika_19b0522fa9872fa0_16[:], AVX2: C.troika_19b0522fa9872fa0_32[:], AVX512: C.troika_19b0522fa9872fa0_64[:]}
+	tables := abi.LoopTables{Base: C.troika_31b93918394848a1_16[:], AVX2: C.troika_31b93918394848a1_32[:], AVX512: C.troika_31b93918394848a1_64[:]}
 	tables.Next(&kernel0, "", "scalar")
 }
