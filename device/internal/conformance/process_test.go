@@ -125,6 +125,9 @@ func TestSignalsWhileADriverWorks(t *testing.T) {
 }
 
 func TestExitWhileADriverWorks(t *testing.T) {
+	if raceDetector {
+		t.Skip("the race detector ends a program by C's exit, which destroys a driver's globals while it works")
+	}
 	for _, delay := range []time.Duration{0, 20 * time.Millisecond, 150 * time.Millisecond} {
 		t.Run(delay.String(), func(t *testing.T) {
 			inChild(t, func(_ *testing.T, find func() device.Found) {
